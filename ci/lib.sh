@@ -1,0 +1,62 @@
+# shellcheck shell=bash disable=SC2034 # its variables are read by other files
+# What the scripts under ci/ share. Source it; it defines names and changes nothing else.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/afterclose
+
+# The systems that the code has to compile for.
+platforms=(linux/amd64 linux/arm64 darwin/arm64 windows/amd64)
+
+say() { printf '%s: %s\n' "${0#"$root"/}" "$*" >&2; }
+die() { say "$@" && exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+# digest prints a short fingerprint of standard input.
+digest() { cksum | cut -d ' ' -f 1; }
+
+# modules prints the folder of each module in go.work, one a line.
+modules() { GOWORK=$root/go.work go list -m -f '{{.Dir}}'; }
+
+# sources [PATHSPEC...] prints the files that Git tracks or would add, relative
+# to the root, each followed by a NUL.
+sources() {
+  local file
+  git -C "$root" ls-files -z --cached --others --exclude-standard -- "$@" |
+    while IFS= read -r -d '' file; do
+      if [[ -f $root/$file ]]; then printf '%s\0' "$file"; fi
+    done
+}
+
+# once DIR KEY COMMAND... runs COMMAND to create DIR, unless that was finished
+# before with the same KEY. The key is recorded last, so an interrupted attempt
+# is thrown away. DIR is built in place because a conda prefix cannot be moved.
+#
+# Bash ignores set -e inside a condition: never call this from one.
+once() (
+  set -e
+  dir=$1 key=$2
+  shift 2
+  mkdir -p "$(dirname "$dir")"
+  exec 9>"$dir.lock"
+  if have flock; then flock 9; fi
+  if [[ -d $dir && -f $dir.done && $(<"$dir.done") == "$key" ]]; then exit; fi
+
+  say "setting up $dir"
+  rm -f "$dir.done"
+  if [[ -d $dir ]]; then
+    find "$dir" -type d -exec chmod u+w {} + # Bazel and Go leave read-only folders
+    rm -rf "$dir"
+  fi
+  "$@" >&2 9>&-
+  printf '%s\n' "$key" >"$dir.done"
+)
+
+# conda_env DIR SPEC... makes DIR hold these conda-forge packages.
+conda_env() { once "$1" "${*:2}" create_conda_env "$@"; }
+
+# Not --quiet, which also hides the reason for a failure.
+create_conda_env() {
+  local log
+  log=$(micromamba create --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" 2>&1) ||
+    die "micromamba could not install ${*:2}:"$'\n'"$log"
+}
