@@ -50,7 +50,7 @@ func (l library) hasPackage(importPath string) bool {
 		"html", "image", "index", "internal", "io", "iter", "log", "maps", "math", "mime", "net",
 		"os", "path", "plugin", "reflect", "regexp", "runtime", "simd", "slices", "sort", "strconv",
 		"strings", "structs", "sync", "syscall", "testing", "text", "time", "unicode", "unique",
-		"unsafe", "vendor", "weak":
+		"unsafe", "uuid", "vendor", "weak":
 		// Files of other modules have a version in their names.
 		return !strings.Contains(importPath, "@")
 	}

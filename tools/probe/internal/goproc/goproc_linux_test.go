@@ -147,8 +147,8 @@ func testTimers(t *testing.T, p *program) {
 		Goroutine uint64
 		Callback  []string
 	}
-	// A module for Go 1.22 keeps channel timers in the heap though nobody waits.
-	for _, godebug := range []string{"asynctimerchan=0", "asynctimerchan=1"} {
+	// By default a module for Go 1.22 keeps channel timers that nobody waits for in the heap.
+	for _, godebug := range []string{"asynctimerchan=0", ""} {
 		s := p.start(t, godebug, "-test.run=TestCrowd")
 		timers, err := s.Timers()
 		if err != nil {
@@ -179,7 +179,7 @@ func testTimers(t *testing.T, p *program) {
 			{9, goproc.TimerFunc, 0, callback},
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
-			t.Errorf("with %s (-want +got):\n%s", godebug, diff)
+			t.Errorf("with GODEBUG=%s (-want +got):\n%s", godebug, diff)
 		}
 		if len(addrs) != len(timers) {
 			t.Errorf("%d timers have %d addresses", len(timers), len(addrs))

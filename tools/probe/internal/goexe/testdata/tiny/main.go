@@ -1,0 +1,9 @@
+// Tiny is a small program in a module whose path could be a standard package's.
+package main
+
+import (
+	"text/store"
+	"unicode/utf8"
+)
+
+func main() { println(utf8.ValidString(store.Get())) }

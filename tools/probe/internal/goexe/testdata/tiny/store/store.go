@@ -1,0 +1,6 @@
+package store
+
+var value = "x"
+
+//go:noinline
+func Get() string { return value }
