@@ -66,7 +66,7 @@ func TestBuilds(t *testing.T) {
 				clearRelocatedWords(e, data)
 			}
 			f := parse(t, data)
-			if !goexe.IsGo(data) || goexe.MainPackage(data) != "text" {
+			if !goexe.IsGo(data) || goexe.MainPackage(data) != "text/tiny" {
 				t.Errorf("IsGo = %v, MainPackage = %q", goexe.IsGo(data), goexe.MainPackage(data))
 			}
 			if f.Entry() != e.Entry || f.HasLinkRegister() != (e.Machine == elf.EM_AARCH64) {
@@ -84,7 +84,7 @@ func TestBuilds(t *testing.T) {
 // clearRelocatedWords makes a PIE look as if lld had linked it: relocations in
 // order, and nothing in the places that they fill.
 func clearRelocatedWords(e *elf.File, data []byte) {
-	s := e.Section(".rela")
+	s := e.Section(".rela") //nolint:misspell // the name of a section
 	if s == nil {
 		s = e.Section(".rela.dyn")
 	}
@@ -107,7 +107,7 @@ func clearRelocatedWords(e *elf.File, data []byte) {
 
 func checkStd(t *testing.T, f *goexe.File, addrs map[string]uint64) {
 	for name, want := range map[string]bool{
-		"main.main": false, "text/store.Get": false, "unicode/utf8.ValidString": true, "runtime.main": true,
+		"main.main": false, "text/tiny/store.Get": false, "unicode/utf8.ValidString": true, "runtime.main": true,
 	} {
 		if got := f.Frames(addrs[name]); len(got) != 1 || got[0].Function != name || got[0].Std != want {
 			t.Errorf("Frames(%s) = %+v, want Std %v", name, got, want)
@@ -170,7 +170,7 @@ func checkLayouts(t *testing.T, f *goexe.File, addrs map[string]uint64, s struct
 		EntrySize: 8, EntryTimer: s.offset("timerWhen", "timer"),
 		Timer: goexe.Timer{
 			When: timer("when"), Period: timer("period"), F: timer("f"), ArgData: timer("arg") + 8,
-			Legacy: s["timers"] == nil, Status: timer("status"), NextWhen: timer("nextwhen"), State: timer("state"),
+			Legacy: s["timers"] == nil, Status: timer("status"), NextWhen: timer("nextwhen"),
 			Extent: max(timer("arg")+16, timer("status")+4),
 		},
 		Receiver: s.offset("hchan", "recvq") + s.offset("waitq", "first"),

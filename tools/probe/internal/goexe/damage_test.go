@@ -147,6 +147,8 @@ func FuzzParse(f *testing.F) {
 	for i := range parts {
 		f.Add(uint8(i), uint32(8), []byte{0xff, 0xff, 0xff, 0x7f}, uint32(4096))
 	}
+	const sectionCount = 60 // the offset of elf.Header64.Shnum
+	f.Add(uint8(0), uint32(sectionCount), []byte{0xff, 0xff}, uint32(0))
 	f.Add(uint8(0), uint32(0), elf32(binary.LittleEndian, ".gopclntab"), uint32(0))
 	f.Fuzz(func(t *testing.T, region uint8, offset uint32, patch []byte, pc uint32) {
 		exercise(t, patch, uint64(pc))

@@ -144,7 +144,7 @@ func (img *image) load() error {
 			img.segments = append(img.segments, section{p.Vaddr, span(img.data, p.Off, p.Filesz)})
 		}
 	}
-	relocs, _ := img.section(".rela.dyn", ".rela")
+	relocs, _ := img.section(".rela.dyn", ".rela") //nolint:misspell // the name of a section
 	img.relocs = relocs.data
 	return nil
 }

@@ -84,6 +84,7 @@ func IsGo(data []byte) bool {
 
 // MainPackage returns the import path of the executable's main package, such
 // as "cmd/go" or "example.com/x.test", or "" if the file does not record one.
+// Test binaries record one only from Go 1.24 on.
 func MainPackage(data []byte) string {
 	img, ok := openELF(data)
 	if !ok {

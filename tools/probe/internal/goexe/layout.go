@@ -88,12 +88,10 @@ type Timer struct {
 	When, Period, F int
 	ArgData         int // the data word of arg, an interface
 
-	// Legacy is set for Go 1.22, whose timers have Status and NextWhen.
-	// Later ones have State.
+	// Legacy is set for Go 1.22, whose timers alone have the next two fields.
 	Legacy   bool
 	Status   int // 4 bytes
 	NextWhen int
-	State    int // 1 byte
 
 	Extent int
 }
@@ -123,7 +121,6 @@ func (m *module) findTimers() (*Timers, error) {
 		t.Timer.Status, t.Timer.NextWhen = timer.offset("status", 4), timer.offset("nextwhen", wordSize)
 		t.Heap, t.EntrySize = p.offset("timers", sliceSize), wordSize
 	} else {
-		t.Timer.State = timer.offset("state", 1)
 		entry := p.follow("timers.heap", "runtime.timerWhen")
 		t.Heap, t.EntryTimer = p.offset("timers.heap", sliceSize), entry.offset("timer", wordSize)
 		t.EntrySize = max(entry.extent, int(min(entry.typ.size(), maxEntrySize)))

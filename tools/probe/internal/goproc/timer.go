@@ -42,10 +42,6 @@ const (
 	maxTimers     = 1 << 20
 )
 
-// timerZombie is the bit in timer.state of a timer that is stopped but still in
-// a heap (runtime/time.go, from Go 1.23 on).
-const timerZombie = 1 << 2
-
 // Values of timer.status (runtime/time.go in Go 1.22).
 const (
 	timerWaiting         = 1
@@ -120,9 +116,8 @@ func (p *Process) heapedTimers(layout *goexe.Timers) ([]uint64, error) {
 // dueAt returns the time at which a timer fires, or 0 if it will not.
 func dueAt(layout *goexe.Timer, r record) int64 {
 	if !layout.Legacy {
-		if r[layout.State]&timerZombie != 0 {
-			return 0
-		}
+		// A zombie stays in its heap, but either it was stopped, which clears
+		// this field, or nobody is blocked on its channel.
 		return int64(r.word(layout.When))
 	}
 	switch r.uint32(layout.Status) {

@@ -1,3 +1,3 @@
-module text
+module text/tiny
 
 go 1.22

@@ -2,7 +2,7 @@
 package main
 
 import (
-	"text/store"
+	"text/tiny/store"
 	"unicode/utf8"
 )
 
