@@ -16,7 +16,7 @@ const (
 
 type buildInfo struct {
 	release string // such as "go1.22.3"; "" if unknown
-	modules []byte // in the format of runtime/debug.BuildInfo.String; empty under Bazel
+	modules []byte // in the format of runtime/debug.BuildInfo.String; may be empty
 }
 
 func readBuildInfo(img *image) buildInfo {

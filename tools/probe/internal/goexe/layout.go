@@ -1,6 +1,9 @@
 package goexe
 
-import "cmp"
+import (
+	"cmp"
+	"errors"
+)
 
 // Sizes of Go's composite values on 64-bit systems.
 const (
@@ -144,6 +147,9 @@ type Testing struct {
 
 func (m *module) findTesting() (*Testing, error) {
 	t := m.structUsedBy("testing.T", "common", "testing.(*T).Run", "testing.runTests")
+	if t.err != nil {
+		return nil, errors.New("no type testing.T: not a test binary")
+	}
 	layout := &Testing{
 		Name:   t.offset("common.name", stringSize),
 		Failed: t.offset("common.failed", 1),
