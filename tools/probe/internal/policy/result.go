@@ -1,0 +1,98 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/trace"
+)
+
+// MaxResults is the most races, delays or hidden writes that are kept.
+const MaxResults = 10_000
+
+// Result is what the Machine saw.
+type Result struct {
+	Races     []*Race
+	Delays    []*Delay
+	Hidden    []trace.Call // holding these blocked the test on a mutex, which can hide a race
+	Truncated bool         // there were more than MaxResults races
+}
+
+// A Race is one writer that one removal did not wait for.
+type Race struct {
+	Removal *Removal
+	Write   trace.Call     // the write that broke the removal, or else the first
+	After   time.Duration  // from the start of the removal until the write went on
+	Head    *trace.Process // the writer's ancestor that the owner started, or the writer itself
+	Broke   *trace.Call    // the rmdir that failed of the write, if any
+	Retried bool           // the directory was removed after that all the same
+
+	doubtful bool // stands only if the directory is not used and removed again
+}
+
+// A Delay is one that a test could notice, because it slept through it or its
+// time ran on. If that test fails, the probe may be the cause.
+type Delay struct {
+	Call  trace.Call
+	Owner trace.Actor
+	For   time.Duration
+}
+
+// Result returns what was seen. It is complete after Stop.
+func (m *Machine) Result() Result {
+	result := m.result
+	result.Races = slices.DeleteFunc(slices.Clone(result.Races), func(r *Race) bool { return !r.Removal.Confirmed })
+	return result
+}
+
+// record notes that rm did not wait for the write c, which goes on now.
+func (m *Machine) record(rm *Removal, c trace.Call) *Race {
+	head := c.Process.Below(rm.Owner.Process)
+	if head == nil {
+		head = c.Process
+	}
+	for _, race := range rm.races {
+		sameProgram := race.Head == head && (head != rm.Owner.Process || !c.IsGo())
+		if sameProgram || race.Write.Is(c.Actor) || race.Write.Site == c.Site {
+			return race
+		}
+	}
+	race := &Race{Removal: rm, Write: c, After: m.now - rm.By.At, Head: head}
+	if len(m.result.Races) == MaxResults {
+		m.result.Truncated = true
+		return race
+	}
+	rm.races = append(rm.races, race)
+	m.result.Races = append(m.result.Races, race)
+	return race
+}
+
+// retract drops those of rm's races for which drop returns true.
+func (m *Machine) retract(rm *Removal, drop func(*Race) bool) {
+	if !slices.ContainsFunc(rm.races, drop) {
+		return
+	}
+	rm.races = slices.DeleteFunc(rm.races, drop)
+	m.result.Races = slices.DeleteFunc(m.result.Races, func(r *Race) bool { return r.Removal == rm && drop(r) })
+}
+
+// delayed notes the longest noticeable delay in each directory.
+func (m *Machine) delayed(r *root, c trace.Call) {
+	if r.delay == nil {
+		r.delay = new(Delay)
+		if len(m.result.Delays) < MaxResults {
+			m.result.Delays = append(m.result.Delays, r.delay)
+		}
+	}
+	if d := m.now - c.At; d >= r.delay.For {
+		*r.delay = Delay{Call: c, Owner: r.owner, For: d}
+	}
+}
+
+// hidden notes that the test waited for c's writer through a mutex.
+func (m *Machine) hidden(c trace.Call) {
+	known := func(h trace.Call) bool { return h.Site == c.Site }
+	if len(m.result.Hidden) < MaxResults && !slices.ContainsFunc(m.result.Hidden, known) {
+		m.result.Hidden = append(m.result.Hidden, c)
+	}
+}

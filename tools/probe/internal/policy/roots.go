@@ -1,0 +1,101 @@
+package policy
+
+import (
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/trace"
+)
+
+// MaxRoots is how many temporary directories are remembered, removed ones
+// included. The oldest is forgotten first.
+const MaxRoots = 20_000
+
+// A root is a temporary directory. Roots can nest.
+type root struct {
+	path    string
+	temp    trace.Temp
+	owner   trace.Actor    // who made it
+	lister  *trace.Process // the last program other than Go that opened it
+	writes  map[uint64]int // how many writes were held, by site
+	removal *Removal       // nil while it is in use
+	delay   *Delay
+
+	stirred time.Duration // when a hold last began or ended
+	poll    time.Duration // when to look at its holds again
+	idle    int           // surveys in a row that found nothing to wait for
+}
+
+type rootSet struct {
+	byPath map[string]*root
+	ring   []*root
+	next   int // the oldest, once ring is full
+}
+
+func newRootSet() rootSet { return rootSet{byPath: map[string]*root{}} }
+
+func (s *rootSet) add(path string, temp trace.Temp, owner trace.Actor) *root {
+	r := &root{path: path, temp: temp, owner: owner}
+	if len(s.ring) < MaxRoots {
+		s.ring = append(s.ring, r)
+	} else {
+		if old := s.ring[s.next]; s.byPath[old.path] == old {
+			delete(s.byPath, old.path)
+		}
+		s.ring[s.next], s.next = r, (s.next+1)%MaxRoots
+	}
+	s.byPath[path] = r
+	return r
+}
+
+// around yields the roots that are or contain path, innermost first.
+func (s *rootSet) around(path string) iter.Seq[*root] {
+	return func(yield func(*root) bool) {
+		for p := path; len(s.byPath) > 0 && p != ""; p = parent(p) {
+			if r := s.byPath[p]; r != nil && !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+func (s *rootSet) nearest(path string) *root {
+	for r := range s.around(path) {
+		return r
+	}
+	return nil
+}
+
+// removed returns the innermost root around path whose removal has begun.
+func (s *rootSet) removed(path string) *root {
+	for r := range s.around(path) {
+		if r.removal != nil {
+			return r
+		}
+	}
+	return nil
+}
+
+// parent returns the directory of a clean absolute path, and "" for one in "/".
+func parent(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 0)] }
+
+// inside reports whether path is dir or lies below it.
+func inside(path, dir string) bool {
+	return strings.HasPrefix(path, dir) && (len(path) == len(dir) || path[len(dir)] == '/')
+}
+
+// heir returns a, or once its process has ended the nearest ancestor that
+// lives. That is how a script comes to own what mktemp made for it.
+func heir(a trace.Actor) trace.Actor {
+	for a.Process.Ended && a.Process.Parent() != nil {
+		a = a.Process.StartedBy
+	}
+	return a
+}
+
+// ordered reports whether a's calls cannot race with what the owner does: it is
+// the owner, or a test, which package testing waits for.
+func ordered(a, owner trace.Actor) bool {
+	return a.Process == owner.Process && (a.Foreground || a.IsGo() && a.Is(owner))
+}
