@@ -1,0 +1,55 @@
+package procfs
+
+import (
+	"bytes"
+
+	"golang.org/x/sys/unix"
+)
+
+// Memory is the address space of the process or thread with this id.
+type Memory int
+
+// Read fills buf from addr, and reports whether it got all of it.
+func (m Memory) Read(addr uint64, buf []byte) bool {
+	return len(buf) == 0 || m.read(buf, []unix.RemoteIovec{{Base: uintptr(addr), Len: len(buf)}}) == len(buf)
+}
+
+// Gather reads size bytes from each address into buf.
+func (m Memory) Gather(addrs []uint64, size int, buf []byte) bool {
+	const batch = 1024 // UIO_MAXIOV in linux/uio.h
+	remote := make([]unix.RemoteIovec, 0, min(len(addrs), batch))
+	for len(addrs) > 0 && size > 0 {
+		n := min(len(addrs), batch)
+		remote = remote[:0]
+		for _, addr := range addrs[:n] {
+			remote = append(remote, unix.RemoteIovec{Base: uintptr(addr), Len: size})
+		}
+		if m.read(buf[:n*size], remote) != n*size {
+			return false
+		}
+		addrs, buf = addrs[n:], buf[n*size:]
+	}
+	return true
+}
+
+// Path reads a file name that ends in a zero byte. It returns "" if there is
+// none to read.
+func (m Memory) Path(addr uint64) string {
+	// Most names are short. A read that runs off mapped memory is cut short.
+	var buf [unix.PathMax]byte
+	for _, size := range [...]int{256, len(buf)} {
+		n := m.read(buf[:size], []unix.RemoteIovec{{Base: uintptr(addr), Len: size}})
+		if end := bytes.IndexByte(buf[:n], 0); end >= 0 {
+			return string(buf[:end])
+		}
+	}
+	return ""
+}
+
+func (m Memory) read(buf []byte, remote []unix.RemoteIovec) int {
+	n, err := unix.ProcessVMReadv(int(m), []unix.Iovec{{Base: &buf[0], Len: uint64(len(buf))}}, remote, 0)
+	if err != nil {
+		return 0
+	}
+	return n
+}
