@@ -1,0 +1,63 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Ignore lists the findings that the user already knows of.
+type Ignore struct {
+	Paths     []string // globs, for a path's last elements or for a directory above it
+	Functions []string // text in the name of any of the culprit's functions
+	Programs  []string // globs, for the file name of the culprit's program or script, or an ancestor's
+}
+
+// Empty reports whether nothing is ignored.
+func (ig Ignore) Empty() bool { return len(ig.Paths)+len(ig.Functions)+len(ig.Programs) == 0 }
+
+// Check returns an error for a rule that cannot work.
+func (ig Ignore) Check() error {
+	if slices.Contains(slices.Concat(ig.Paths, ig.Functions, ig.Programs), "") {
+		return errors.New("a rule to ignore findings is empty")
+	}
+	for _, glob := range slices.Concat(ig.Paths, ig.Programs) {
+		if !doublestar.ValidatePattern(glob) {
+			return fmt.Errorf("%q is not a valid glob: put a backslash before a literal [ or {", glob)
+		}
+	}
+	return nil
+}
+
+// Covers reports whether what c did to file is to be ignored.
+func (ig Ignore) Covers(file string, c Culprit) bool {
+	for _, glob := range ig.Paths {
+		if file != "" && matches(strings.TrimSuffix(glob, "/")+"/**", file) {
+			return true
+		}
+	}
+	frames := slices.Concat(c.Stack, c.StartedBy)
+	for _, p := range append([]Process{c.Process}, c.Ancestry...) {
+		frames = append(frames, p.SpawnedAt...)
+		for _, glob := range ig.Programs {
+			if len(p.Command) > 0 && matches(glob, p.Command[0]) || p.Script != "" && matches(glob, p.Script) {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(frames, func(f Frame) bool {
+		return slices.ContainsFunc(ig.Functions, func(text string) bool { return strings.Contains(f.Function, text) })
+	})
+}
+
+// matches reports whether glob matches all of name, if absolute, or else its last elements.
+func matches(glob, name string) bool {
+	if !path.IsAbs(glob) {
+		glob = "**/" + strings.TrimPrefix(glob, "./")
+	}
+	return doublestar.MatchUnvalidated(glob, name)
+}

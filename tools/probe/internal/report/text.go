@@ -1,0 +1,258 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// Style says how to write a report for people.
+type Style struct {
+	Color   bool
+	Verbose bool   // show the notes of a clean run too
+	Summary bool   // show the summary of a clean run too
+	Dir     string // source files below it are shown relative to it
+}
+
+const fixing = "https://github.com/afterclose/afterclose/blob/main/docs/fixing.md"
+
+// Parameters of the terminal's SGR sequence.
+const (
+	red    = "1;31"
+	yellow = "1;33"
+	green  = "32"
+	bold   = "1"
+	faint  = "2"
+)
+
+// Text renders the report. Whatever came from the watched program is made safe
+// for a terminal.
+func (r *Report) Text(style Style) string {
+	t := text{Style: style}
+	for i := range r.Findings {
+		t.finding(&r.Findings[i])
+	}
+	for _, d := range r.Doubts {
+		t.doubt(t.paint(yellow, "INCONCLUSIVE"), d)
+	}
+	detailed := r.Verdict != Clean || style.Verbose
+	if detailed {
+		for _, d := range r.Notes {
+			t.doubt(t.paint(faint, "NOTE"), d)
+		}
+	}
+	if detailed || style.Summary {
+		t.summary(r, detailed)
+	}
+	return t.String()
+}
+
+type text struct {
+	Style
+	strings.Builder
+}
+
+func (t *text) line(parts ...string) { t.WriteString(strings.Join(parts, "") + "\n") }
+
+func (t *text) paint(sgr, s string) string {
+	if !t.Color {
+		return s
+	}
+	return "\x1b[" + sgr + "m" + s + "\x1b[0m"
+}
+
+func (t *text) finding(f *Finding) {
+	color := yellow
+	if f.Severity == Error {
+		color = red
+	}
+	name := t.paint(bold, Safe(below(f.Dir, f.Path)))
+	test := Safe(cmp.Or(f.Test, "the program"))
+	t.line()
+	switch f.Kind {
+	case Race:
+		t.line(t.paint(color, "LATE"), " ", name, fmt.Sprintf("  %s %.1f ms after %s began to remove its directory", pastTense(f.Op), f.AfterMS, test))
+		t.line("  ", grade(f))
+		t.culprit("written by", f.Culprit, f.Writer)
+		t.others(f.Count, "directory", "directories")
+		t.line("  ", advice(f.Writer))
+	case OpenFile:
+		t.line(t.paint(color, "OPEN"), " ", name, "  still open when ", test, " began to remove its directory")
+		t.line("  ", string(f.Severity), ": on Windows the removal fails")
+		if f.Goroutine != 0 {
+			t.culprit("opened by", f.Culprit, Goroutine)
+		} else {
+			t.culprit("held open by", f.Culprit, Child)
+		}
+		t.others(f.Count, "file", "files")
+		t.line("  Close it before the directory goes: ", fixing, "#open-files")
+	case Survivor:
+		t.line(t.paint(color, "ALIVE"), " ", t.paint(bold, commandLine(f.Command)), "  outlived the command")
+		t.line("  ", string(f.Severity), ": ", fate(f))
+		t.script(f.Process)
+		for _, child := range f.Children {
+			t.line("  with ", describe(child))
+		}
+		t.ancestry(f.Culprit, f.Test)
+		t.others(f.Count, "process", "processes")
+		t.line("  Nothing waits for this process. Stop its whole tree, and wait for it: ", fixing, "#processes")
+	}
+}
+
+func pastTense(op string) string {
+	switch op {
+	case "rename":
+		return "renamed into place"
+	case "link", "symlink":
+		return "linked"
+	case "bind":
+		return "bound"
+	}
+	return "created"
+}
+
+func grade(f *Finding) string {
+	switch {
+	case f.Outcome == Failed:
+		return `forced: the test failed with its own "directory not empty"`
+	case f.Outcome == Dropped:
+		return `warning: the removal failed with "directory not empty", but the error was ignored`
+	case f.Outcome == Retried:
+		return "warning: the removal failed, but a retry masked the race"
+	case f.Severity == Error:
+		return "unawaited: the removal succeeded this time, but with other timing it fails"
+	}
+	return "warning: the removal succeeded, but did not wait for this write"
+}
+
+func advice(w Writer) string {
+	switch w {
+	case Timer:
+		return "Nothing waits for this timer. Make Close stop it and wait for its callback: " + fixing + "#timers"
+	case Self:
+		return "The test writes after its directory has gone. Make the directory first, so that it goes last: " + fixing + "#cleanup-order"
+	case Child:
+		return "Nothing waits for this process. Stop it and wait for it before the removal: " + fixing + "#processes"
+	case Task:
+		return "Nothing waits for this write. Finish or cancel it before the removal: " + fixing + "#other-languages"
+	}
+	return "Nothing waits for this goroutine. Make Close wait for it: " + fixing + "#goroutines"
+}
+
+func fate(f *Finding) string {
+	switch f.Outcome {
+	case Exited:
+		return fmt.Sprintf("pid %d has since exited", f.PID)
+	case Killed:
+		return fmt.Sprintf("pid %d has been ended, as asked", f.PID)
+	}
+	return fmt.Sprintf("pid %d is left running; --kill-survivors would end it", f.PID)
+}
+
+func (t *text) others(count int, one, many string) {
+	if count > 1 {
+		t.line("  and likewise for ", plural(count-1, "other "+one, "other "+many))
+	}
+}
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
+}
+
+func describe(p Process) string { return fmt.Sprintf("pid %d: %s", p.PID, commandLine(p.Command)) }
+
+func (t *text) culprit(verb string, c Culprit, w Writer) {
+	if c.Goroutine == 0 {
+		t.line("  ", verb, " ", describe(c.Process))
+		t.script(c.Process)
+		t.ancestry(c, "")
+		return
+	}
+	width := nameWidth(c.Stack, c.StartedBy)
+	t.line("  ", verb, " goroutine ", fmt.Sprint(c.Goroutine))
+	t.frames(c.Stack, width)
+	if w == Timer {
+		t.line("  started by a timer, through time.AfterFunc")
+	} else if len(c.StartedBy) > 0 {
+		t.line("  started by")
+		t.frames(c.StartedBy, width)
+	}
+	if w == Child {
+		t.line("  in ", describe(c.Process))
+		t.ancestry(c, "")
+	}
+}
+
+func (t *text) script(p Process) {
+	if p.Script != "" {
+		t.line("    script ", t.paint(faint, Safe(below(t.Dir, p.Script))))
+	}
+}
+
+// ancestry shows who started a process, up to the first line of Go that did.
+func (t *text) ancestry(c Culprit, test string) {
+	child := c.Process
+	for _, parent := range c.Ancestry {
+		if len(child.SpawnedAt) > 0 {
+			t.line("  started by ", cmp.Or(Safe(test), describe(parent)))
+			t.frames(child.SpawnedAt, nameWidth(child.SpawnedAt))
+			return
+		}
+		t.line("  started by ", describe(parent))
+		child = parent
+	}
+}
+
+func nameWidth(stacks ...[]Frame) (width int) {
+	for _, stack := range stacks {
+		for _, f := range stack {
+			width = max(width, len(shortName(f.Function)))
+		}
+	}
+	return min(width, 50)
+}
+
+func (t *text) frames(stack []Frame, width int) {
+	for _, f := range stack {
+		place := fmt.Sprintf("%s:%d", Safe(below(t.Dir, f.File)), f.Line)
+		t.line(fmt.Sprintf("    %-*s    ", width, Safe(shortName(f.Function))), t.paint(faint, place))
+	}
+}
+
+func (t *text) doubt(label string, d Doubt) {
+	t.line()
+	first, rest, _ := strings.Cut(d.Text, "\n")
+	t.line(label, " ", Safe(first))
+	if d.PID != 0 {
+		t.culprit("the call was made by", d.Culprit, Goroutine)
+	}
+	for line := range strings.Lines(rest) {
+		t.line("  ", Safe(strings.TrimSuffix(line, "\n")))
+	}
+}
+
+func (t *text) summary(r *Report, detailed bool) {
+	if t.Len() > 0 {
+		t.line()
+	}
+	outcome := t.paint(green, "clean")
+	if r.Verdict == Inconclusive {
+		outcome = t.paint(yellow, "inconclusive")
+	} else if r.Verdict == Findings {
+		errors := 0
+		for _, f := range r.Findings {
+			if f.Severity == Error {
+				errors++
+			}
+		}
+		outcome = plural(errors, "error", "errors") + ", " + plural(len(r.Findings)-errors, "warning", "warnings")
+	}
+	notes := ""
+	if !detailed && len(r.Notes) > 0 {
+		notes = "; --verbose shows " + plural(len(r.Notes), "note", "notes") + " on what it could not check"
+	}
+	t.line("probe: ", outcome, "; watched the removal of ", plural(r.Directories, "temporary directory", "temporary directories"), notes)
+}
