@@ -1,0 +1,191 @@
+package watch
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/procfs"
+	"github.com/afterclose/afterclose/tools/probe/internal/trace"
+	"github.com/afterclose/afterclose/tools/probe/internal/trap"
+)
+
+// handle shows a call to the policy, or releases it if it cannot matter.
+func (w *watcher) handle(call trap.Call) {
+	w.held.add(call)
+	p := w.procs.ofThread(call.Thread)
+	if p == nil {
+		w.release(call.ID)
+		return
+	}
+	switch call.Kind {
+	case trap.Exec:
+		w.executes(p, call)
+		return
+	case trap.Exit:
+		w.exits(p, call)
+		return
+	case trap.Rename, trap.Symlink, trap.Mkdir:
+		w.paths.forget()
+	}
+	if c, ok := w.translate(p, call); ok {
+		w.apply(w.machine.Call(&c))
+	} else {
+		w.release(call.ID)
+	}
+}
+
+// translate does as little as it can for a call that the policy need not see.
+func (w *watcher) translate(p *process, call trap.Call) (c trace.Call, matters bool) {
+	memory := procfs.Memory(call.Thread)
+	c.ID, c.Op = call.ID, operation(call, memory)
+	switch {
+	case p.unwatched, p.toolchain && c.Op > trace.Bind:
+		return c, false
+	case c.Op == trace.Unlink && p.image.isGo && w.machine.Idle():
+		return c, false
+	}
+	name := fileName(call, memory)
+	if c.Op == trace.Mkdir && name == trap.Marker {
+		p.unwatched = true // an inner probe watches it
+		return c, false
+	}
+	if c.Path = w.paths.resolve(p.PID, call.Thread, call.Path.Dir, name); c.Path == "" {
+		return c, false
+	}
+	watched := w.machine.Watches(c.Path)
+	mayBeTemp := (c.Op == trace.Mkdir || c.Op == trace.Rmdir) && !p.toolchain
+	if !watched && !mayBeTemp {
+		return c, false
+	}
+	c.Actor, c.Site = w.actor(p, call.Thread, c.Op)
+	if mayBeTemp {
+		if c.Temp = w.temps.classify(p, &c, call.Flags); c.Temp != trace.NotTemp || c.Op == trace.Rmdir {
+			c.Test = p.test(c.Goroutine)
+		}
+	}
+	switch {
+	case call.Kind == trap.Stat && c.Within(trace.MkdirAll):
+		// os.MkdirAll makes no mkdir call for a directory that it finds, but it
+		// would have made one a moment later.
+		c.Op = trace.Mkdir
+	case c.Op == trace.Rename || c.Op == trace.Link:
+		c.Source = w.paths.resolve(p.PID, call.Thread, call.Source.Dir, memory.Path(call.Source.Addr))
+		p.opens.renamed(c.Source, c.Path)
+	case call.Kind <= trap.Creat && c.IsGo() && !c.Within(trace.SelfClosing):
+		p.opens.add(p.PID, c.Path, c.Actor)
+	}
+	c.At = w.clock.now()
+	if c.Op <= trace.Bind && c.Temp == trace.NotTemp && !w.Ignore.Empty() && w.Ignore.Covers(c.Path, culprit(c.Actor)) {
+		return c, false
+	}
+	return c, watched || c.Temp != trace.NotTemp
+}
+
+func operation(call trap.Call, memory procfs.Memory) trace.Op {
+	switch flags := call.Flags; call.Kind {
+	case trap.OpenHow:
+		var how [8]byte // flags is the first field of struct open_how
+		memory.Read(flags, how[:])
+		flags = binary.NativeEndian.Uint64(how[:])
+		fallthrough
+	case trap.Open:
+		if flags&unix.O_CREAT != 0 {
+			return trace.Create
+		} else if flags&unix.O_DIRECTORY != 0 {
+			return trace.List
+		}
+		return trace.Look
+	case trap.Unlink:
+		if flags&unix.AT_REMOVEDIR != 0 {
+			return trace.Rmdir
+		}
+	}
+	return [...]trace.Op{
+		trap.Creat: trace.Create, trap.Stat: trace.Look, trap.Mkdir: trace.Mkdir, trap.Mknod: trace.Mknod,
+		trap.Rename: trace.Rename, trap.Link: trace.Link, trap.Symlink: trace.Symlink, trap.Bind: trace.Bind,
+		trap.Unlink: trace.Unlink, trap.Rmdir: trace.Rmdir,
+	}[call.Kind]
+}
+
+// fileName returns the name that a call acts on, or "" if it has none.
+func fileName(call trap.Call, memory procfs.Memory) string {
+	if call.Kind != trap.Bind {
+		return memory.Path(call.Path.Addr)
+	}
+	const familySize = 2 // sun_path follows sun_family in struct sockaddr_un
+	address := make([]byte, min(uint32(call.Flags), unix.SizeofSockaddrUnix))
+	if len(address) <= familySize || !memory.Read(call.Path.Addr, address) || binary.NativeEndian.Uint16(address) != unix.AF_UNIX {
+		return ""
+	}
+	name, _, _ := bytes.Cut(address[familySize:], []byte{0}) // an abstract name starts with a zero
+	return string(name)
+}
+
+// actor identifies who is making a call on a thread, and from what code.
+func (w *watcher) actor(p *process, tid int, op trace.Op) (trace.Actor, uint64) {
+	if rt := w.procs.runtime(p); rt != nil {
+		g, pcs, err := rt.OnThread(tid, w.pcs[:0])
+		if w.pcs = pcs; err == nil {
+			stack, site := p.image.stack(g, pcs)
+			return trace.Actor{Process: &p.Process, Thread: tid, Goroutine: g, Foreground: g.Test, Stack: stack}, site
+		}
+		if op <= trace.Bind {
+			w.gaps.unreadable(p, err)
+		}
+	}
+	return trace.Actor{Process: &p.Process, Thread: tid, Foreground: tid == p.PID && !p.image.isGo}, p.site + uint64(op)
+}
+
+// executes notes who starts a program. A child that Go has forked is still on
+// the stack of the goroutine that started it.
+func (w *watcher) executes(p *process, call trap.Call) {
+	parent := w.procs.of(p.Parent())
+	if parent != nil && !p.executed && !parent.toolchain && !p.unwatched && w.procs.runtime(parent) != nil {
+		if at, ok := blockedAt(call.Thread); ok {
+			if g, pcs, err := parent.runtime.AtStack(at.SP, at.PC); err == nil {
+				stack, _ := parent.image.stack(g, pcs)
+				p.StartedBy = trace.Actor{Process: &parent.Process, Goroutine: g, Foreground: g.Test, Stack: stack, Test: parent.test(g)}
+			}
+		}
+	}
+	p.executed, p.stale = true, true
+	if parent != nil && parent.toolchain && isBuildTool(procfs.Memory(call.Thread).Path(call.Path.Addr)) {
+		w.tree.Dismiss(call.ID)
+		w.held.remove(call.ID)
+		return
+	}
+	w.release(call.ID)
+}
+
+// isBuildTool reports whether path names a step of a Go build, which starts
+// nothing of the user's.
+func isBuildTool(path string) bool {
+	dir, name := path[:strings.LastIndexByte(path, '/')+1], path[strings.LastIndexByte(path, '/')+1:]
+	return strings.Contains(dir, "/pkg/tool/") && (name == "compile" || name == "link" || name == "asm" || name == "vet" || name == "cgo")
+}
+
+// blockedAt returns the call of a trapped thread, which may take a moment more to go to sleep.
+func blockedAt(tid int) (procfs.Syscall, bool) {
+	for range 200 {
+		if call, ok := procfs.SyscallOf(tid); ok || procfs.StatOf(tid, tid).Dead() {
+			return call, ok
+		}
+		_ = unix.Nanosleep(&unix.Timespec{Nsec: 20_000}, nil) // waking early does no harm
+	}
+	return procfs.Syscall{}, false
+}
+
+// exits learns what can only be learnt while a process lives.
+func (w *watcher) exits(p *process, call trap.Call) {
+	if !p.image.isGo {
+		w.procs.discover(p.PID) // its children are about to lose their parent; Go's are known from their exec
+	}
+	if p.Ended, p.Passed = true, uint8(call.Flags) == 0; !p.Passed {
+		p.notePassedTests()
+	}
+	actor := trace.Actor{Process: &p.Process, Thread: call.Thread}
+	w.apply(w.machine.Call(&trace.Call{Actor: actor, ID: call.ID, At: w.clock.now(), Op: trace.Exit}))
+}

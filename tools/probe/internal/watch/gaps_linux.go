@@ -1,0 +1,52 @@
+package watch
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/gotest"
+	"github.com/afterclose/afterclose/tools/probe/internal/procfs"
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+)
+
+// gaps collects what the probe could not watch or read.
+type gaps struct {
+	doubts []report.Doubt
+	notes  []report.Doubt
+}
+
+// maxGaps of each sort are more than anyone reads.
+const maxGaps = 20
+
+func addOnce(list *[]report.Doubt, d report.Doubt) {
+	if len(*list) < maxGaps && !slices.ContainsFunc(*list, func(other report.Doubt) bool { return other.Text == d.Text }) {
+		*list = append(*list, d)
+	}
+}
+
+func (g *gaps) doubt(text string) { addOnce(&g.doubts, report.Doubt{Text: text}) }
+func (g *gaps) note(text string)  { addOnce(&g.notes, report.Doubt{Text: text}) }
+
+func (g *gaps) unreadable(p *process, cause error) {
+	g.note(fmt.Sprintf("could not read the Go runtime of %s (%v), so it is described by process and not by goroutine", report.Safe(p.program()), cause))
+}
+
+// loaded checks whether a program does its work out of the probe's sight.
+func (g *gaps) loaded(p *process) {
+	if p.unwatched {
+		return
+	}
+	name := p.program()
+	switch name {
+	case "bazel", "bazelisk", "bazel-real":
+		g.doubt("Bazel hands its work to a server, and work handed to a running server is not watched\n" +
+			"Put the probe inside the tests instead: bazel test --run_under=PROBE --nocache_test_results")
+	case "docker", "docker-compose", "nerdctl", "podman-remote", "kubectl", "systemd-run", "gradle", "gradlew", "buck2":
+		g.doubt(name + " hands its work to a server, and work handed to a running server is not watched\n" +
+			"Run the probe where that work is done.")
+	}
+	if p.image.main == "cmd/go" && gotest.MayBeCached(p.Args, procfs.Environ(p.PID)) {
+		g.doubt("a go test ran with its own GOFLAGS and no -count, so it may have shown cached results and run nothing\n" +
+			"Give it -count=1.")
+	}
+}

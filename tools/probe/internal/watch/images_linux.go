@@ -1,0 +1,149 @@
+package watch
+
+import (
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/goexe"
+	"github.com/afterclose/afterclose/tools/probe/internal/goproc"
+	"github.com/afterclose/afterclose/tools/probe/internal/trace"
+)
+
+// An image is an executable file.
+type image struct {
+	isGo   bool
+	main   string // the import path of its main package, if known
+	data   []byte // a mapping of the file, if it is Go
+	file   *goexe.File
+	err    error // why it cannot be read
+	seed   uint64
+	stacks map[uint64]*trace.Stack // by site
+}
+
+// images is a cache, since a script runs the same few programs many times.
+type images struct {
+	byFile map[fileID]*image
+}
+
+type fileID struct {
+	device, inode uint64
+	size          int64
+	changed       unix.Timespec
+}
+
+func newImages() *images { return &images{byFile: map[fileID]*image{}} }
+
+// load never fails: what cannot be opened is treated as a program that is not Go.
+func (c *images) load(path string) *image {
+	var st unix.Stat_t
+	if unix.Stat(path, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
+		return new(image)
+	}
+	id := fileID{st.Dev, st.Ino, st.Size, st.Ctim}
+	if known := c.byFile[id]; known != nil {
+		return known
+	}
+	im := &image{seed: mix(mix(st.Dev, st.Ino), uint64(st.Ctim.Nano()))}
+	c.byFile[id] = im
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return im
+	}
+	defer unix.Close(fd) //nolint:errcheck // only read
+	if im.data, err = unix.Mmap(fd, 0, int(st.Size), unix.PROT_READ, unix.MAP_PRIVATE); err != nil {
+		return im
+	}
+	if im.isGo = goexe.IsGo(im.data); im.isGo {
+		im.main = goexe.MainPackage(im.data)
+	} else {
+		im.unmap()
+	}
+	return im
+}
+
+func (im *image) unmap() {
+	if im.data != nil {
+		_ = unix.Munmap(im.data) // it is a whole mapping
+	}
+	im.data, im.file = nil, nil
+}
+
+// evict drops the images that no process runs.
+func (c *images) evict(inUse map[*image]bool) {
+	for id, im := range c.byFile {
+		if !inUse[im] {
+			im.unmap()
+			delete(c.byFile, id)
+		}
+	}
+}
+
+func (im *image) parse() (*goexe.File, error) {
+	if im.file == nil && im.err == nil {
+		im.file, im.err = goexe.Parse(im.data)
+	}
+	return im.file, im.err
+}
+
+// mix adds a word to a hash, as FNV-1a adds a byte, and folds the high bits down.
+func mix(hash, word uint64) uint64 {
+	hash = (hash ^ word) * 0x100000001b3
+	return hash ^ hash>>32
+}
+
+const maxCachedStacks = 4096
+
+// stack returns the frames at pcs, and a number that is equal for equal stacks.
+func (im *image) stack(g goproc.Goroutine, pcs []uint64) (*trace.Stack, uint64) {
+	site := mix(im.seed, g.CreatedAt)
+	for _, pc := range pcs {
+		site = mix(site, pc)
+	}
+	if known := im.stacks[site]; known != nil {
+		return known, site
+	}
+	stack := new(trace.Stack)
+	for _, pc := range pcs {
+		stack.Frames = append(stack.Frames, im.file.Frames(pc)...)
+	}
+	if g.CreatedAt != 0 {
+		stack.Origin = im.file.Frames(g.CreatedAt)
+	}
+	stack.Context = contextOf(stack.Frames)
+	if im.stacks == nil || len(im.stacks) == maxCachedStacks {
+		im.stacks = map[uint64]*trace.Stack{}
+	}
+	im.stacks[site] = stack
+	return stack, site
+}
+
+func contextOf(frames []goexe.Frame) (c trace.Context) {
+	for i, f := range frames {
+		switch f.Function {
+		case "testing.(*common).runCleanup":
+			c |= trace.Cleanup
+		case "runtime.deferreturn", "runtime.Goexit", "runtime.gopanic":
+			c |= trace.Deferred
+		case "testing.removeAll":
+			c |= trace.TestRemoval
+		case "os.removeAll":
+			if c |= trace.RemoveAll | trace.SelfClosing; i > 0 && frames[i-1].Function == "os.Remove" {
+				c |= trace.FirstAttempt
+			}
+		case "os.MkdirAll":
+			c |= trace.MkdirAll
+		case "os.MkdirTemp":
+			c |= trace.MkdirTemp
+		case "testing.(*common).TempDir":
+			c |= trace.TempDir
+		case "os.ReadFile", "os.WriteFile", "os.ReadDir", "io/fs.ReadFile", "io/fs.ReadDir":
+			c |= trace.SelfClosing
+		default:
+			if strings.Contains(f.Function, ".deferwrap") {
+				c |= trace.Deferred
+			}
+		}
+	}
+	return c
+}

@@ -1,0 +1,110 @@
+package watch
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/procfs"
+)
+
+// A resolver gives each directory entry one name, however a program spells it.
+type resolver struct {
+	dirs map[string]string // the real names of absolute directories that exist
+}
+
+const maxCachedDirs = 4096
+
+// forget is called when a name may come to mean another directory.
+func (r *resolver) forget() {
+	if len(r.dirs) > 0 {
+		clear(r.dirs)
+	}
+}
+
+// resolve returns the absolute path, free of links but for its last element, of
+// a name that a thread uses relative to a descriptor. It returns "" if it has none.
+func (r *resolver) resolve(pid, tid, dirFD int, name string) string {
+	switch {
+	case name == "":
+		return ""
+	case name[0] != '/':
+		link := "cwd"
+		if dirFD != unix.AT_FDCWD {
+			link = "fd/" + strconv.Itoa(dirFD)
+		}
+		base := readLink(procfs.Path(tid, link))
+		if !filepath.IsAbs(base) {
+			return ""
+		}
+		if !strings.Contains(name, "/") {
+			return filepath.Join(base, name)
+		}
+		name = base + "/" + name
+	case strings.HasPrefix(name, "/proc/self/"):
+		name = procfs.Path(pid, strings.TrimPrefix(name, "/proc/self/"))
+	}
+	return r.entry(name)
+}
+
+// entry resolves all but the last element. Cleaning first would be wrong: after
+// a link, ".." leads to the parent of its target.
+func (r *resolver) entry(path string) string {
+	path = strings.TrimRight(path, "/")
+	if path == "" {
+		return "/"
+	}
+	cut := strings.LastIndexByte(path, '/')
+	dir, last := r.dir(path[:cut]), path[cut+1:]
+	switch {
+	case last == "." || last == "..":
+		return r.dir(path)
+	case dir == "/":
+		return dir + last
+	case dir == path[:cut]:
+		return path
+	}
+	return dir + "/" + last
+}
+
+// dir resolves an absolute directory, as much of it as exists.
+func (r *resolver) dir(path string) string {
+	if path == "" {
+		return "/"
+	}
+	if known, ok := r.dirs[path]; ok {
+		return known
+	}
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		cut := strings.LastIndexByte(path, '/')
+		// A link to a directory that has been removed still tells where a write was bound.
+		if target, err := os.Readlink(path); err == nil && filepath.IsAbs(target) {
+			return filepath.Clean(strings.TrimSuffix(target, procfs.Deleted))
+		}
+		return filepath.Join(r.dir(path[:cut]), path[cut+1:])
+	}
+	defer unix.Close(fd) //nolint:errcheck // only a path
+	resolved := readLink("/proc/self/fd/" + strconv.Itoa(fd))
+	if r.dirs == nil || len(r.dirs) == maxCachedDirs {
+		r.dirs = map[string]string{}
+	}
+	if !strings.HasPrefix(path, "/proc/") {
+		r.dirs[path] = resolved
+	}
+	return resolved
+}
+
+// readLink returns the name behind a link in /proc, even if it has been removed.
+func readLink(link string) string {
+	name, _ := os.Readlink(link)
+	if before, ok := strings.CutSuffix(name, procfs.Deleted); ok && !exists(name) {
+		return before
+	}
+	return name
+}
+
+func exists(path string) bool { return path == "" || unix.Lstat(path, new(unix.Stat_t)) == nil }

@@ -1,0 +1,299 @@
+package watch
+
+import (
+	"hash/fnv"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/goproc"
+	"github.com/afterclose/afterclose/tools/probe/internal/procfs"
+	"github.com/afterclose/afterclose/tools/probe/internal/trace"
+	"github.com/afterclose/afterclose/tools/probe/internal/trap"
+)
+
+// A process is what the engine knows of a process that may still live.
+type process struct {
+	trace.Process
+	started  uint64 // with the pid, it is an identity
+	executed bool   // it has called exec since it was forked
+	stale    bool   // it has called exec since its program was read
+	spawned  bool   // it has had a child
+
+	unwatched bool // its calls are none of the probe's business; children inherit this
+	helper    bool // nor is its survival
+
+	executable
+}
+
+// executable is the part of a process that exec replaces.
+type executable struct {
+	image     *image
+	runtime   *goproc.Process // nil until needed
+	toolchain bool            // it is the go command or one of its tools
+	site      uint64
+	tempBases []string
+	tests     map[uint64]*trace.Test // by goroutine
+	opens     opens
+}
+
+func (p *process) program() string {
+	if len(p.Args) == 0 {
+		return ""
+	}
+	return filepath.Base(p.Args[0])
+}
+
+// A table is the processes of the tree.
+type table struct {
+	command  int
+	byPID    map[int]*process
+	byThread map[int]*process
+	serial   int
+	images   *images
+	gaps     *gaps
+}
+
+func selfPID() int { return os.Getpid() }
+
+func newTable(command int, images *images, gaps *gaps) *table {
+	return &table{command: command, byPID: map[int]*process{}, byThread: map[int]*process{}, images: images, gaps: gaps}
+}
+
+// of returns the engine's side of p, or nil if it has been forgotten.
+func (t *table) of(p *trace.Process) *process {
+	if p != nil {
+		if known := t.byPID[p.PID]; known != nil && &known.Process == p {
+			return known
+		}
+	}
+	return nil
+}
+
+// ofThread returns the process of a thread that is making a call.
+func (t *table) ofThread(tid int) *process {
+	p := t.byThread[tid]
+	if p == nil || p.Ended || !procfs.InProcess(p.PID, tid) {
+		if p = t.find(procfs.ProcessOf(tid)); p == nil {
+			return nil
+		}
+		t.byThread[tid] = p
+	}
+	if p.stale {
+		p.stale = false // the call shows that its exec is over
+		t.load(p)
+	}
+	return p
+}
+
+// find returns a process of the tree, and adds it and its ancestors if they are new.
+func (t *table) find(pid int) *process {
+	stat := procfs.StatOf(pid, pid)
+	if stat.State == 0 {
+		return nil
+	}
+	if known := t.byPID[pid]; known != nil {
+		if known.started == stat.Started {
+			return known
+		}
+		known.Ended = true
+	}
+	p := &process{started: stat.Started}
+	if stat.Parent != selfPID() && stat.Parent > 1 {
+		if parent := t.find(stat.Parent); parent != nil {
+			parent.spawned = true
+			p.StartedBy = trace.Actor{Process: &parent.Process, Thread: parent.PID}
+			p.unwatched, p.helper = parent.unwatched, parent.helper
+		}
+	}
+	t.serial++
+	p.PID, p.Serial = pid, t.serial
+	t.byPID[pid] = p
+	t.load(p)
+	return p
+}
+
+// discover returns the children of a process, after adding those that are new.
+func (t *table) discover(pid int) (children []*process) {
+	for _, child := range procfs.Children(pid) {
+		if p := t.find(child); p != nil {
+			children = append(children, p)
+		}
+	}
+	return children
+}
+
+// load reads what program a process runs.
+func (t *table) load(p *process) {
+	args := procfs.Args(p.PID)
+	if im := t.images.load(procfs.Path(p.PID, "exe")); im != p.image || p.executed {
+		p.executable = executable{image: im}
+	}
+	if len(args) == 0 {
+		return // it is exiting, and the last command line is the best there is
+	}
+	p.Args, p.Dir = args, procfs.Dir(p.PID)
+	p.Script = script(p.Args, p.Dir)
+	p.toolchain = strings.HasPrefix(p.image.main, "cmd/") && !strings.HasSuffix(p.image.main, ".test")
+	hash := fnv.New64a()
+	hash.Write([]byte(p.program() + "\x00" + p.Script))
+	p.site = hash.Sum64()
+	// The go command leaves a process behind to tend its usage counters.
+	if p.image.main == "cmd/go" && slices.Contains(args, "** telemetry **") || trap.IsKeeper(args) {
+		p.unwatched, p.helper = true, true
+	}
+	t.gaps.loaded(p)
+}
+
+// refresh reads a process's program again if it may have changed unseen.
+func (t *table) refresh(p *process) {
+	if p.stale {
+		t.load(p)
+	}
+}
+
+// script returns the file that an interpreter runs, or "".
+func script(args []string, dir string) string {
+	switch strings.TrimRight(filepath.Base(args[0]), "0123456789.") {
+	case "sh", "bash", "dash", "ash", "ksh", "zsh", "fish", "node", "nodejs", "deno", "bun", "python", "perl", "ruby", "php":
+	default:
+		return ""
+	}
+	for _, arg := range args[1:] {
+		if arg == "-c" || arg == "-m" {
+			break
+		}
+		if !filepath.IsAbs(arg) {
+			arg = filepath.Join(dir, arg)
+		}
+		if info, err := os.Stat(arg); err == nil && info.Mode().IsRegular() {
+			return arg
+		}
+	}
+	return ""
+}
+
+// runtime returns the reader of a Go process, or nil.
+func (t *table) runtime(p *process) *goproc.Process {
+	if p.runtime == nil && p.image.isGo && !p.toolchain && !p.stale {
+		if file, err := p.image.parse(); err != nil {
+			t.gaps.unreadable(p, err)
+		} else {
+			p.runtime = goproc.Attach(file, procfs.Memory(p.PID), procfs.Entry(p.PID))
+		}
+	}
+	return p.runtime
+}
+
+const maxCachedTests = 4096
+
+// test returns the test that a goroutine runs, or nil.
+func (p *process) test(g goproc.Goroutine) *trace.Test {
+	if known := p.tests[g.ID]; known != nil || !g.Test {
+		return known
+	}
+	test, ok := p.runtime.TestOf(g)
+	if !ok {
+		return nil
+	}
+	if p.tests == nil || len(p.tests) == maxCachedTests {
+		p.tests = map[uint64]*trace.Test{}
+	}
+	p.tests[g.ID] = &trace.Test{Test: test}
+	return p.tests[g.ID]
+}
+
+// notePassedTests clears the tests of a failing process that did not fail.
+func (p *process) notePassedTests() {
+	for _, test := range p.tests {
+		failed, ok := p.runtime.Failed(test.Test)
+		test.Passed = ok && !failed
+	}
+}
+
+// lives reports whether p is still there, and notes if it is not.
+func (p *process) lives() bool {
+	if stat := procfs.StatOf(p.PID, p.PID); stat.Dead() || stat.Started != p.started {
+		p.Ended = true
+		return false
+	}
+	return true
+}
+
+// sweep forgets processes and threads that have ended, before their ids are reused.
+func (t *table) sweep() {
+	inUse := map[*image]bool{}
+	for pid, p := range t.byPID {
+		if p.lives() {
+			inUse[p.image] = true
+		} else {
+			delete(t.byPID, pid)
+			p.executable = executable{image: new(image)}
+		}
+	}
+	for tid, p := range t.byThread {
+		if p.Ended || !procfs.InProcess(p.PID, tid) {
+			delete(t.byThread, tid)
+		}
+	}
+	t.images.evict(inUse)
+}
+
+// family returns the living descendants of top, oldest first. It includes
+// orphans, and those whose parent was never seen, since they may be top's.
+func (t *table) family(top *process) []*process {
+	if top.image.isGo && !top.spawned {
+		return nil // a Go program's children are all seen at their exec
+	}
+	t.discover(selfPID())
+	if !top.image.isGo {
+		t.discover(top.PID)
+	}
+	var members []*process
+	for seen := 0; seen < t.serial; {
+		from := seen
+		seen = t.serial
+		for _, p := range t.since(from) {
+			if p != top && !p.helper && t.mayDescend(p, top) && p.lives() {
+				t.refresh(p)
+				if members = append(members, p); !p.image.isGo {
+					t.discover(p.PID)
+				}
+			}
+		}
+	}
+	return members
+}
+
+// since returns the processes that have not ended and were first seen after
+// the one with this serial, oldest first.
+func (t *table) since(serial int) (newer []*process) {
+	for _, p := range t.byPID {
+		if p.Serial > serial && !p.Ended {
+			newer = append(newer, p)
+		}
+	}
+	slices.SortFunc(newer, func(a, b *process) int { return a.Serial - b.Serial })
+	return newer
+}
+
+func (t *table) mayDescend(p, top *process) bool {
+	eldest := &p.Process
+	for ; eldest.Parent() != nil; eldest = eldest.Parent() {
+		if eldest.Parent() == &top.Process {
+			return true
+		}
+	}
+	return eldest.PID != t.command && eldest.Serial > top.Serial
+}
+
+// living returns every process of the tree that lives, parents first.
+func (t *table) living() []*process {
+	all := t.discover(selfPID())
+	for i := 0; i < len(all); i++ {
+		t.refresh(all[i])
+		all = append(all, t.discover(all[i].PID)...)
+	}
+	return slices.DeleteFunc(all, func(p *process) bool { return p.helper || !p.lives() })
+}

@@ -1,0 +1,208 @@
+package watch
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/policy"
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+	"github.com/afterclose/afterclose/tools/probe/internal/trap"
+)
+
+// Every call that the policy holds needs a place in the trap's ledger.
+const _ = uint(trap.MaxHeld - policy.MaxHeld - 1)
+
+// signalLatency is the longest that the loop sleeps.
+const signalLatency = 20 * time.Millisecond
+
+type watcher struct {
+	Config
+	tree    *trap.Tree
+	machine *policy.Machine
+	procs   *table
+	paths   resolver
+	temps   tempDirs
+	clock   clock
+	held    heldCalls
+	sleeps  map[int]sleep // by thread
+
+	nextTick  time.Duration // no sooner than this, so that surveys cannot starve calls
+	nextChore time.Duration
+	started   time.Duration
+	stoppedBy *Signal
+
+	pcs       []uint64 // a buffer
+	removals  int
+	openFiles []openFile
+	gaps      gaps
+}
+
+// Run runs the command to its end and reports on it. It can be called once in a
+// process. If the probe itself fails during the run, the command is left to
+// finish, and Run returns a report of that with the error.
+func Run(config Config) (*report.Report, error) {
+	runtime.LockOSThread() // a tracer is a thread
+	w := &watcher{Config: config, clock: newClock(), held: newHeldCalls(), sleeps: map[int]sleep{}}
+	images := newImages()
+	var err error
+	if w.tree, err = trap.Start(config.Path, config.Args, config.Env, mechanisms(config, images)); err != nil {
+		return nil, err
+	}
+	defer w.tree.Close()
+	w.procs = newTable(w.tree.PID, images, &w.gaps)
+	w.temps = newTempDirs(config.Env, &w.paths)
+	w.machine = policy.New(config.Limits, w)
+	w.started = w.clock.now()
+	w.nextChore = w.started + time.Second
+
+	r := &report.Report{Command: config.Args, Engine: "syscall", Trap: string(w.tree.Mechanism)}
+	if err = w.watch(r); err != nil {
+		w.standAside()
+		r.Doubts = append(r.Doubts, report.Doubt{Text: "the probe failed, and did not watch the rest of the run"})
+	}
+	if r.Status = w.tree.Status.ExitStatus(); w.tree.Status.Signaled() {
+		r.Status = 128 + int(w.tree.Status.Signal())
+	}
+	r.Finish(config.Ignore)
+	return r, err
+}
+
+// mechanisms returns the ways to trap calls, best first. Seccomp is faster, but
+// can interrupt a call of a program whose signal handlers lack SA_RESTART. Go's
+// have it.
+func mechanisms(config Config, images *images) []trap.Mechanism {
+	switch {
+	case config.Trap != "auto":
+		return []trap.Mechanism{trap.Mechanism(config.Trap)}
+	case images.load(config.Path).isGo:
+		return []trap.Mechanism{trap.Seccomp, trap.Ptrace}
+	}
+	return []trap.Mechanism{trap.Ptrace, trap.Seccomp}
+}
+
+func (w *watcher) watch(r *report.Report) (err error) {
+	// Executables are mapped, and reading a truncated one faults.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	for w.tree.Status == nil {
+		w.step(signalLatency)
+	}
+	survivors := w.awaitSurvivors()
+	w.apply(w.machine.Stop(w.clock.now()))
+	w.settleSurvivors(survivors)
+	w.conclude(r, survivors)
+	return nil
+}
+
+// standAside lets the command run to its end with nothing held.
+func (w *watcher) standAside() {
+	for id := range w.held.threads {
+		w.tree.Release(id)
+	}
+	for w.tree.Status == nil {
+		if call, ok := w.tree.Next(signalLatency); ok {
+			w.tree.Release(call.ID)
+		}
+		w.passSignal()
+	}
+}
+
+// step handles at most one call, and whatever has fallen due.
+func (w *watcher) step(timeout time.Duration) {
+	due, pending := w.machine.Due()
+	if due = max(due, w.nextTick); pending {
+		timeout = min(timeout, due-w.clock.now())
+	}
+	if call, ok := w.tree.Next(timeout); ok {
+		w.handle(call)
+	}
+	now := w.clock.now()
+	if pending && now >= due {
+		w.apply(w.machine.Tick(now))
+		after := w.clock.now()
+		w.nextTick = after + (after-now)/2
+	}
+	if sig := w.passSignal(); sig != nil && sig.Final {
+		w.stoppedBy = sig
+		w.apply(w.machine.Stop(now))
+	}
+	if now >= w.nextChore {
+		w.nextChore = now + time.Second
+		w.procs.sweep()
+		w.forgetSleeps(now)
+		if w.Progress != nil {
+			w.Progress(now-w.started, w.removals, len(w.machine.Result().Races))
+		}
+	}
+}
+
+func (w *watcher) passSignal() *Signal {
+	if len(w.Signals) == 0 {
+		return nil
+	}
+	sig := <-w.Signals
+	if number, ok := sig.Signal.(syscall.Signal); ok && sig.Forward {
+		w.tree.Signal(number)
+	}
+	return &sig
+}
+
+func (w *watcher) apply(actions []policy.Action) {
+	for _, action := range actions {
+		if action.Inspect != nil {
+			w.inspect(action.Inspect)
+		} else {
+			w.release(action.Release)
+		}
+	}
+}
+
+func (w *watcher) release(id uint64) {
+	w.tree.Release(id)
+	w.held.remove(id)
+}
+
+// heldCalls is the calls that have been trapped and not released.
+type heldCalls struct {
+	threads map[uint64]int // by call
+	calls   map[int]uint64 // by thread
+}
+
+func newHeldCalls() heldCalls { return heldCalls{map[uint64]int{}, map[int]uint64{}} }
+
+func (h heldCalls) add(c trap.Call) { h.threads[c.ID], h.calls[c.Thread] = c.Thread, c.ID }
+
+func (h heldCalls) remove(id uint64) {
+	if tid := h.threads[id]; h.calls[tid] == id {
+		delete(h.calls, tid)
+	}
+	delete(h.threads, id)
+}
+
+func (h heldCalls) has(tid int) bool {
+	_, ok := h.calls[tid]
+	return ok
+}
+
+// A clock reads CLOCK_MONOTONIC, which Go's timers are set by, without a system call.
+type clock struct {
+	start time.Time
+	base  time.Duration
+}
+
+func newClock() clock {
+	var ts unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts) // every Linux has this clock
+	return clock{time.Now(), time.Duration(ts.Nano())}
+}
+
+func (c clock) now() time.Duration { return c.base + time.Since(c.start) }

@@ -1,0 +1,80 @@
+package watch
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/procfs"
+	"github.com/afterclose/afterclose/tools/probe/internal/trace"
+)
+
+// tempDirs tells temporary directories from others.
+type tempDirs struct {
+	paths *resolver
+	bases []string // where they are made
+}
+
+func newTempDirs(env []string, paths *resolver) tempDirs {
+	t := tempDirs{paths: paths}
+	t.bases = append(t.basesIn(env, procfs.Dir(selfPID())), paths.dir("/tmp"), paths.dir("/var/tmp"))
+	return t
+}
+
+func (t tempDirs) basesIn(env []string, cwd string) []string {
+	bases := []string{}
+	for _, entry := range env {
+		name, dir, _ := strings.Cut(entry, "=")
+		if dir != "" && (name == "TMPDIR" || name == "GOTMPDIR" || name == "TEST_TMPDIR") {
+			if !filepath.IsAbs(dir) {
+				dir = cwd + "/" + dir
+			}
+			bases = append(bases, t.paths.dir(dir))
+		}
+	}
+	return bases
+}
+
+// classify says what sort of directory c makes, with this mode, or removes.
+func (t tempDirs) classify(p *process, c *trace.Call, mode uint64) trace.Temp {
+	makes := c.Op == trace.Mkdir
+	switch {
+	case makes && c.Within(trace.TempDir):
+		return trace.TestTemp
+	case makes && c.Within(trace.MkdirTemp):
+		return trace.UniqueTemp
+	}
+	if p.tempBases == nil {
+		p.tempBases = t.basesIn(procfs.Environ(p.PID), p.Dir)
+	}
+	dir, name := filepath.Dir(c.Path), filepath.Base(c.Path)
+	inBase := slices.Contains(t.bases, dir) || slices.Contains(p.tempBases, dir)
+	// mkdtemp(3), and the languages that copy it, keep a directory to its owner.
+	private := makes && !c.IsGo() && mode&0o777 == 0o700
+	switch {
+	case inBase && private, (inBase || private) && looksRandom(name), private && p.program() == "mktemp":
+		return trace.UniqueTemp
+	case inBase:
+		return trace.NamedTemp
+	}
+	return trace.NotTemp
+}
+
+// looksRandom reports whether a name ends as mkdtemp's do: in six letters and
+// digits that are no word. About one such name in a hundred looks like a word.
+func looksRandom(name string) bool {
+	const length = 6
+	if len(name) < length {
+		return false
+	}
+	odd := false
+	for i, c := range name[len(name)-length:] {
+		switch {
+		case c >= '0' && c <= '9', c >= 'A' && c <= 'Z' && i > 0:
+			odd = true
+		case c != '_' && (c|0x20 < 'a' || c|0x20 > 'z'):
+			return false
+		}
+	}
+	return odd
+}

@@ -1,0 +1,69 @@
+package watch
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/goproc"
+	"github.com/afterclose/afterclose/tools/probe/internal/procfs"
+	"github.com/afterclose/afterclose/tools/probe/internal/trace"
+)
+
+// These methods, with Survey, make the watcher a policy.World.
+
+func (w *watcher) Exists(path string) bool { return exists(path) }
+
+func (w *watcher) Empty(dir string) bool {
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	f := os.NewFile(uintptr(fd), dir)
+	defer f.Close() //nolint:errcheck // only read
+	_, err = f.Readdirnames(1)
+	return errors.Is(err, io.EOF)
+}
+
+func (w *watcher) Waiting(id uint64) bool { return w.tree.Waiting(id) }
+
+func (w *watcher) HasOpen(p *trace.Process, dir string) bool {
+	return slices.Contains(slices.Collect(maps.Values(procfs.Files(p.PID))), dir)
+}
+
+func (w *watcher) Newest() int { return w.procs.serial }
+
+// reader returns the runtime in which a lives as a goroutine, or nil.
+func (w *watcher) reader(a trace.Actor) *goproc.Process {
+	if p := w.procs.of(a.Process); p != nil && a.IsGo() {
+		return p.runtime
+	}
+	return nil
+}
+
+func (w *watcher) Running(a trace.Actor) bool {
+	rt := w.reader(a)
+	return rt != nil && rt.Refresh(a.Goroutine).Status == goproc.Running
+}
+
+func (w *watcher) WaitsForChild(a trace.Actor) bool {
+	rt := w.reader(a)
+	if rt == nil {
+		return false
+	}
+	g := rt.Refresh(a.Goroutine)
+	return (g.Status == goproc.InSyscall || g.Status == goproc.Parked) && rt.WaitOf(g) == goproc.WaitProcess
+}
+
+func (w *watcher) Failed(a trace.Actor) bool {
+	rt := w.reader(a)
+	if rt == nil || a.Test == nil {
+		return false
+	}
+	failed, _ := rt.Failed(a.Test.Test)
+	return failed
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/gotest"
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+	"github.com/afterclose/afterclose/tools/probe/internal/watch"
+)
+
+// probe runs a command under watch, reports, and returns the exit status.
+func (o *options) probe(args []string) (status int, err error) {
+	if err := returnToCaller(); err != nil {
+		return statusFault, err
+	}
+	if len(args) == 0 {
+		if args, err = gotest.Default(); err != nil {
+			return statusFault, err
+		}
+	}
+	path, status, err := lookPath(args[0])
+	if err != nil {
+		return status, err
+	}
+	var saved *os.File
+	if o.json != "" {
+		if saved, err = report.Create(o.json); err != nil {
+			return statusFault, fmt.Errorf("cannot save the report: %w", err)
+		}
+	}
+	terminal := term.IsTerminal(int(os.Stderr.Fd()))
+	config := watch.Config{
+		Path: path, Args: gotest.UncachedArgs(args), Env: gotest.UncachedEnv(os.Environ()),
+		Trap: o.trap.value, Limits: o.limits, Ignore: o.ignore, KillSurvivors: o.killSurvivors, Signals: catchSignals(),
+	}
+	if terminal {
+		config.Progress = progress()
+	}
+	r, err := watch.Run(config)
+	if r == nil {
+		r = &report.Report{Command: args, Status: statusFault, Doubts: []report.Doubt{{Text: err.Error()}}}
+		r.Finish(o.ignore)
+	} else {
+		dir, _ := os.Getwd() // without it, paths are shown whole
+		color := terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		fmt.Fprint(os.Stderr, r.Text(report.Style{Color: color, Verbose: o.verbose, Summary: terminal, Dir: dir}))
+	}
+	if saved != nil {
+		if saveErr := r.Save(saved); saveErr != nil {
+			err = errors.Join(err, fmt.Errorf("cannot save the report: %w", saveErr))
+		}
+	}
+	if r.Status == 0 && err == nil && o.failOn.value != "never" && r.Has(report.Severity(o.failOn.value)) {
+		return statusFindings, nil
+	}
+	return r.Status, err
+}
+
+// returnToCaller undoes bazel run's move into the probe's own runfiles.
+func returnToCaller() error {
+	const variable = "BUILD_WORKING_DIRECTORY"
+	caller := os.Getenv(variable)
+	dir, _ := os.Getwd() // if it has gone, it is not the runfiles
+	if caller == "" || !strings.Contains(filepath.ToSlash(dir), "/"+filepath.Base(os.Args[0])+".runfiles/") {
+		return nil
+	}
+	return errors.Join(os.Chdir(caller), os.Setenv("PWD", caller))
+}
+
+// lookPath finds a program as a shell does, or returns the shell's status.
+func lookPath(name string) (path string, status int, err error) {
+	path, err = exec.LookPath(name)
+	switch {
+	case err == nil || errors.Is(err, exec.ErrDot): // the user put "." in PATH
+		return path, 0, nil
+	case errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist):
+		return "", statusNotFound, fmt.Errorf("%q: command not found", name)
+	}
+	return "", statusNotExecutable, fmt.Errorf("cannot run %q: %w", name, errors.Unwrap(err))
+}
+
+// progress returns a function that tells of a long run now and then. It prints
+// whole lines, because the command shares the terminal.
+func progress() func(elapsed time.Duration, directories, races int) {
+	const first, interval = 10 * time.Second, 30 * time.Second
+	next := first
+	return func(elapsed time.Duration, directories, races int) {
+		if elapsed >= next {
+			next = elapsed + interval
+			fmt.Fprintf(os.Stderr, "probe: running for %v; directories watched: %d, races so far: %d\n", elapsed.Truncate(time.Second), directories, races)
+		}
+	}
+}
