@@ -1,0 +1,305 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+)
+
+func TestRaces(t *testing.T) {
+	for _, want := range []struct {
+		test     string
+		file, op string         // "late" and "create" unless given
+		outcome  report.Outcome // Failed unless given
+		writer   report.Writer  // Goroutine unless given
+		stack    string         // a function on it
+		subtest  string
+		count    int
+	}{
+		{test: "Create", stack: "save lateSave"},
+		{test: "Mkdir", op: "mkdir", stack: "os.Mkdir"},
+		{test: "Rename", op: "rename"},
+		{test: "Link", op: "link"},
+		{test: "Symlink", op: "symlink"},
+		{test: "Fifo", op: "mknod"},
+		{test: "Socket", op: "bind"},
+		{test: "ThroughLink"},
+		{test: "LoneMkdirAll", file: "001", op: "mkdir"},
+		{test: "ScratchFile"},
+		{test: "Timer", writer: report.Timer, stack: "lateSave"},
+		{test: "Sleeper", stack: "lateSave"},
+		{test: "Ticker", stack: "lateSave"},
+		{test: "LastOfMany", stack: "worker"},
+		{test: "BesideAwaited", stack: "lateSave"},
+		{test: "Parallel", subtest: "/careless"},
+		{test: "EverySubtest", subtest: "/0", count: 3},
+		{test: "CleanupOrder", outcome: report.Succeeded, writer: report.Self, stack: "lateSave"},
+		{test: "DeferOrder", outcome: report.Succeeded, writer: report.Self, stack: "lateSave"},
+		{test: "OwnCleanup"},
+		{test: "Checked"},
+		{test: "Ignored", outcome: report.Dropped},
+		{test: "Retried", outcome: report.Retried},
+		{test: "RemovedByRm"},
+		{test: "Child", writer: report.Child},
+		{test: "Grandchild", writer: report.Child},
+		{test: "GoChild", file: "from-child", writer: report.Child, stack: "save TestMain"},
+	} {
+		name := "TestRacy" + want.test
+		t.Run(want.test, func(t *testing.T) {
+			eachTrap(t, func(t *testing.T, flags []string) {
+				tr := newTrial(t, flags, suite(t, name)).run()
+				f := tr.only(report.Race)
+				outcome, severity, status := cmp.Or(want.outcome, report.Failed), report.Warning, 0
+				if outcome == report.Failed {
+					severity, status = report.Error, 1
+				}
+				got := fmt.Sprintln(f.Test, filepath.Base(f.Path), f.Op, f.Outcome, f.Writer, f.Severity, f.Count, tr.status)
+				if want := fmt.Sprintln(name+want.subtest, cmp.Or(want.file, "late"), cmp.Or(want.op, "create"), outcome,
+					cmp.Or(want.writer, report.Goroutine), severity, max(want.count, 1), status); got != want {
+					t.Errorf("got  %swant %s", got, want)
+				}
+				if !strings.Contains(functions(f.Stack), want.stack) {
+					t.Errorf("stack is %s, want %s in it", functions(f.Stack), want.stack)
+				}
+				if f.Forced != (outcome == report.Failed || outcome == report.Dropped) {
+					t.Errorf("forced is %v with outcome %s", f.Forced, outcome)
+				}
+				if output := tr.stdout.String(); strings.Contains(output, "--- FAIL") != (status == 1) {
+					t.Errorf("the test's own output does not fit status %d", status)
+				}
+			})
+		})
+	}
+}
+
+func TestWriteThroughDescriptor(t *testing.T) {
+	eachTrap(t, func(t *testing.T, flags []string) {
+		tr := newTrial(t, flags, suite(t, "TestRacyAtDescriptor")).run()
+		if len(tr.Findings) != 2 || !tr.Findings[0].Forced || tr.Findings[1].Kind != report.OpenFile {
+			t.Errorf("got %+v, want a forced race and the open directory", tr.Findings)
+		}
+	})
+}
+
+func TestDirectoryOfTestMain(t *testing.T) {
+	tr := newTrial(t, patient, suite(t, "TestRacyShared"))
+	tr.Env = append(tr.Env, "SUITE_SHARED=1")
+	if f := tr.run().only(report.Race); f.Outcome != report.Failed {
+		t.Errorf("outcome is %s", f.Outcome)
+	}
+}
+
+func TestSoundProgramsAreLeftAlone(t *testing.T) {
+	list := newTrial(t, nil, append(suite(t, ""), "-test.list", "^TestSound")).run()
+	tests := strings.Fields(list.stdout.String())
+	if len(tests) < 10 {
+		t.Fatalf("found only %v", tests)
+	}
+	for _, test := range tests {
+		t.Run(test, func(t *testing.T) {
+			eachTrap(t, func(t *testing.T, flags []string) { newTrial(t, flags, suite(t, test)).run().wantClean() })
+		})
+	}
+}
+
+func TestOpenFiles(t *testing.T) {
+	for test, file := range map[string]string{"TestLeakyReader": "data", "TestLeakyDirectory": "001", "TestLeakyAmongMany": "data"} {
+		t.Run(test, func(t *testing.T) {
+			eachTrap(t, func(t *testing.T, flags []string) {
+				tr := newTrial(t, flags, suite(t, test)).run()
+				f := tr.only(report.OpenFile)
+				if filepath.Base(f.Path) != file || functions(f.Stack) != "leakOpen "+test || f.Test != test {
+					t.Errorf("%s opened by %s in %s", f.Path, functions(f.Stack), f.Test)
+				}
+				if f.Severity != report.Warning || tr.status != 0 {
+					t.Errorf("severity %s and status %d, want a warning and 0", f.Severity, tr.status)
+				}
+			})
+		})
+	}
+}
+
+func TestDetachedGrandchildIsTracedToItsTest(t *testing.T) {
+	eachTrap(t, func(t *testing.T, flags []string) {
+		tr := newTrial(t, append(flags, "--kill-survivors"), suite(t, "TestLeakyProcess")).run()
+		f := tr.only(report.Survivor)
+		if !slices.Equal(f.Command, []string{"sleep", "600"}) || f.Outcome != report.Killed || f.Test != "TestLeakyProcess" {
+			t.Errorf("%q of test %q is %s", f.Command, f.Test, f.Outcome)
+		}
+		if len(f.Ancestry) != 2 || functions(f.Ancestry[0].SpawnedAt) != "TestLeakyProcess" {
+			t.Errorf("ancestry is %+v", f.Ancestry)
+		}
+		if _, err := os.Stat(fmt.Sprint("/proc/", f.PID, "/cwd")); err == nil {
+			t.Error("the survivor still runs")
+		}
+	})
+}
+
+func TestFailureThatTheProbeMayHaveCaused(t *testing.T) {
+	eachTrap(t, func(t *testing.T, flags []string) {
+		tr := newTrial(t, flags, suite(t, "TestSleepsForFlag")).run()
+		if tr.Verdict != report.Inconclusive || tr.status != 1 || !strings.Contains(tr.stderr.String(), "the probe may have caused") {
+			t.Errorf("verdict %s and status %d", tr.Verdict, tr.status)
+		}
+	})
+}
+
+func TestOrdinaryFailureIsNotTheProbesBusiness(t *testing.T) {
+	if tr := newTrial(t, patient, suite(t, "TestFailsByItself")).run(); tr.Verdict != report.Clean || tr.status != 1 || tr.stderr.Len() > 0 {
+		t.Errorf("verdict %s and status %d", tr.Verdict, tr.status)
+	}
+}
+
+func TestMutexThatHidesRaceIsNoted(t *testing.T) {
+	tr := newTrial(t, patient, suite(t, "TestWritesUnderMutex")).run()
+	if len(tr.Notes) != 1 || !strings.Contains(tr.Notes[0].Text, "mutex") || !strings.HasPrefix(functions(tr.Notes[0].Stack), "save") {
+		t.Errorf("notes are %+v", tr.Notes)
+	}
+}
+
+func TestOtherLanguages(t *testing.T) {
+	scripts := fixture(t, "scripts")
+	in := func(name string) string { return filepath.Join(scripts, name) }
+	for _, tt := range []struct {
+		name    string
+		command []string
+		script  string // that is to blame, if any
+		forced  bool
+	}{
+		{"bash", []string{"bash", in("racy.sh"), "0.2"}, "late.sh", true},
+		{"bash sound", []string{"bash", in("sound.sh")}, "", false},
+		{"bats", []string{"bats", "-f", "racy", in("teardown.bats")}, "late.sh", true},
+		{"bats sound", []string{"bats", "-f", "sound", in("teardown.bats")}, "", false},
+		{"node", []string{"node", in("teardown.js"), "unawaited"}, "teardown.js", true},
+		{"node timer", []string{"node", in("teardown.js"), "timer"}, "teardown.js", false},
+		{"node sound", []string{"node", in("teardown.js"), "sound"}, "", false},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			eachTrap(t, func(t *testing.T, flags []string) {
+				tr := newTrial(t, flags, tt.command).run()
+				if tt.script == "" {
+					tr.wantClean()
+					return
+				}
+				f := tr.only(report.Race)
+				blames := func(p report.Process) bool { return filepath.Base(p.Script) == tt.script }
+				if !slices.ContainsFunc(append(f.Ancestry, f.Process), blames) || f.Forced != tt.forced || f.PID == 0 {
+					t.Errorf("got %+v", f)
+				}
+			})
+		})
+	}
+}
+
+func TestChildThatSleepsPastTheRemoval(t *testing.T) {
+	// The removal does not wait two seconds, but the watch on survivors does.
+	tr := newTrial(t, []string{"--settle", "1900ms"}, []string{"bash", fixture(t, "scripts/racy.sh"), "2"}).run()
+	if f := tr.only(report.Race); f.Forced || f.Severity != report.Error || tr.status != 1 || tr.Status != 0 {
+		t.Errorf("forced %v, severity %s, status %d", f.Forced, f.Severity, tr.status)
+	}
+}
+
+func TestBuildModes(t *testing.T) {
+	builds := map[string][]string{
+		"stripped": {"go", "-ldflags=-s -w"},
+		"pie":      {"go", "-buildmode=pie"},
+		"race":     {"go", "-race"},
+		"cover":    {"go", "-cover"},
+		"trimpath": {"go", "-trimpath"},
+	}
+	for i, root := range filepath.SplitList(os.Getenv("AFTERCLOSE_GOROOTS")) {
+		builds[fmt.Sprint("toolchain", i)] = []string{filepath.Join(root, "bin", "go")}
+	}
+	for name, build := range builds {
+		t.Run(name, func(t *testing.T) {
+			binary := filepath.Join(t.TempDir(), "suite.test")
+			if err := compileSuite(build[0], binary, build[1:]...); err != nil {
+				t.Fatal(err)
+			}
+			for _, test := range []string{"TestRacyCreate", "TestRacyTimer"} {
+				tr := newTrial(t, patient, []string{binary, "-test.run", test})
+				tr.Dir = fixture(t, "suite")
+				f := tr.run().only(report.Race)
+				if f.Outcome != report.Failed || f.Test != test || !strings.HasPrefix(functions(f.Stack), "save lateSave") {
+					t.Fatalf("got %+v", f)
+				}
+				if source, err := os.ReadFile(f.Stack[0].File); err != nil {
+					t.Error(err)
+				} else if line := strings.Split(string(source), "\n")[f.Stack[0].Line-1]; !strings.Contains(line, "os.WriteFile") {
+					t.Errorf("the report points at %q", line)
+				}
+			}
+		})
+	}
+}
+
+func TestUnreadableRuntimeFallsBackToTheProcess(t *testing.T) {
+	command := suite(t, "TestRacyChecked")
+	data, err := os.ReadFile(command[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The program does not need this name in order to run, but the reader does.
+	command[0] = filepath.Join(t.TempDir(), "damaged.test")
+	if err := os.WriteFile(command[0], []byte(strings.ReplaceAll(string(data), "atomicstatus", "xxxxxxxxxxxx")), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	tr := newTrial(t, patient, command).run()
+	if f := tr.only(report.Race); f.Stack != nil || f.Command[0] != command[0] || !strings.Contains(tr.stderr.String(), "could not read the Go runtime") {
+		t.Errorf("got %+v", f)
+	}
+}
+
+func TestOddNamesAndLinkedTempDir(t *testing.T) {
+	eachTrap(t, func(t *testing.T, flags []string) {
+		tr := newTrial(t, flags, suite(t, "TestRacyOddName"))
+		target := filepath.Join(t.TempDir(), "tmp é dir")
+		if err := cmp.Or(os.Mkdir(target, 0o700), os.Symlink(target, filepath.Join(tr.Dir, "link"))); err != nil {
+			t.Fatal(err)
+		}
+		tr.Env = append(tr.Env, "TMPDIR=link")
+		if f := tr.run().only(report.Race); !f.Forced || !strings.Contains(f.Path, "tmp é dir") {
+			t.Errorf("got %+v", f)
+		}
+		if text := tr.stderr.String(); !strings.Contains(text, `LATE "001/a b\n\x1b[31m\xff"`) || strings.Contains(text, "\x1b") {
+			t.Error("the name is not shown safely")
+		}
+	})
+}
+
+func TestIgnoredWritesAreNotForced(t *testing.T) {
+	for _, tt := range []struct{ flag, rule, test string }{
+		{"--ignore-path", "late", "TestRacyTimer"},
+		{"--ignore-func", "lateSave", "TestRacyTimer"},
+		{"--ignore-program", "sh", "TestRacyChild"},
+		{"--ignore-func", "leakOpen", "TestLeakyReader"},
+	} {
+		t.Run(tt.flag+tt.rule, func(t *testing.T) {
+			newTrial(t, append([]string{tt.flag, tt.rule}, patient...), suite(t, tt.test)).run().wantClean()
+			if tr := newTrial(t, append([]string{tt.flag, "other"}, patient...), suite(t, tt.test)).run(); len(tr.Findings) != 1 {
+				t.Error("another rule hid the finding too")
+			}
+		})
+	}
+}
+
+func TestFailOn(t *testing.T) {
+	for _, tt := range []struct {
+		failOn, test string
+		status       int
+	}{
+		{"warning", "TestRacyIgnored", 1},
+		{"never", "TestRacyIgnored", 0},
+		{"never", "TestRacyCreate", 1}, // the test's own failure stands
+	} {
+		if tr := newTrial(t, append([]string{"--fail-on", tt.failOn}, patient...), suite(t, tt.test)).run(); tr.status != tt.status {
+			t.Errorf("--fail-on %s of %s gave status %d", tt.failOn, tt.test, tr.status)
+		}
+	}
+}

@@ -1,0 +1,170 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+)
+
+// traps are the two mechanisms, which must find the same.
+var traps = []string{"seccomp", "ptrace"}
+
+// patient lengthens the limits, so that a slow machine cannot make the probe
+// give up on a fault. A wait that has a point still ends at its event.
+var patient = []string{"--hold", "2s", "--settle", "10s"}
+
+// binaries holds the fixtures that several tests share.
+var binaries string
+
+type withBinaries struct{ *testing.M }
+
+func (m withBinaries) Run() int {
+	var err error
+	if binaries, err = os.MkdirTemp("", "fixtures"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer os.RemoveAll(binaries) //nolint:errcheck // the tests are over
+	return m.M.Run()
+}
+
+// TestMain puts this executable on PATH under the names of the probe and of
+// the programs in fixtures_linux_test.go.
+func TestMain(m *testing.M) {
+	testscript.Main(withBinaries{m}, map[string]func(){"probe": main, "forbid": forbid, "interrupted": interrupted})
+}
+
+// environ is the environment for the probe and the go command.
+func environ(extra ...string) []string {
+	var env []string
+	for _, entry := range os.Environ() {
+		// Bazel's variables would make each fixture act as a Bazel test.
+		if name, _, _ := strings.Cut(entry, "="); !strings.HasPrefix(name, "TEST") && name != "XML_OUTPUT_FILE" && name != "GOTMPDIR" {
+			env = append(env, entry)
+		}
+	}
+	return append(append(env, "GOWORK=off", "GORACE=atexit_sleep_ms=0"), extra...)
+}
+
+func fixture(t *testing.T, name string) string {
+	t.Helper()
+	path, err := filepath.Abs(filepath.Join("testdata", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// compileSuite builds testdata/suite with a go command.
+func compileSuite(goCommand, out string, flags ...string) error {
+	build := exec.Command(goCommand, append([]string{"test", "-c", "-vet=off", "-o", out}, flags...)...)
+	build.Dir, build.Env = filepath.Join("testdata", "suite"), environ("GOROOT=")
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("%v: %w\n%s", build, err, output)
+	}
+	return nil
+}
+
+var plainSuite = sync.OnceValue(func() error { return compileSuite("go", filepath.Join(binaries, "suite.test")) })
+
+// suite returns the command that runs one test of testdata/suite.
+func suite(t *testing.T, test string) []string {
+	t.Helper()
+	if err := plainSuite(); err != nil {
+		t.Fatal(err)
+	}
+	return []string{filepath.Join(binaries, "suite.test"), "-test.run", "^" + test + "$"}
+}
+
+// A trial is one run of the probe, with a working and a temporary directory of its own.
+type trial struct {
+	*exec.Cmd
+	t              *testing.T
+	saved          string
+	stdout, stderr bytes.Buffer
+
+	status int
+	report.Report
+}
+
+func newTrial(t *testing.T, flags, command []string) *trial {
+	t.Helper()
+	dir := t.TempDir()
+	tr := &trial{t: t, saved: filepath.Join(dir, "report.json")}
+	tr.Cmd = exec.Command("probe", append(append(append([]string{"--json", tr.saved}, flags...), "--"), command...)...)
+	tr.Dir, tr.Env, tr.Stdout, tr.Stderr = dir, environ("TMPDIR="+t.TempDir()), &tr.stdout, &tr.stderr
+	return tr
+}
+
+func (tr *trial) start() *trial {
+	tr.t.Helper()
+	if err := tr.Start(); err != nil {
+		tr.t.Fatal(err)
+	}
+	return tr
+}
+
+func (tr *trial) wait() *trial {
+	tr.t.Helper()
+	if err := tr.Wait(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+		tr.t.Fatal(err)
+	}
+	tr.status = tr.ProcessState.ExitCode()
+	tr.t.Logf("status %d\n%s%s", tr.status, &tr.stdout, &tr.stderr)
+	data, err := os.ReadFile(tr.saved)
+	if err == nil {
+		err = json.Unmarshal(data, &tr.Report)
+	}
+	if err != nil {
+		tr.t.Fatal(err)
+	}
+	return tr
+}
+
+func (tr *trial) run() *trial {
+	tr.t.Helper()
+	return tr.start().wait()
+}
+
+// only returns the trial's finding, of which there must be exactly one.
+func (tr *trial) only(kind report.Kind) report.Finding {
+	tr.t.Helper()
+	if len(tr.Findings) != 1 || tr.Findings[0].Kind != kind || tr.Verdict != report.Findings {
+		tr.t.Fatalf("verdict %s with %d findings, want one of kind %s", tr.Verdict, len(tr.Findings), kind)
+	}
+	return tr.Findings[0]
+}
+
+func (tr *trial) wantClean() {
+	tr.t.Helper()
+	if tr.status != 0 || tr.Verdict != report.Clean || tr.stderr.Len() > 0 {
+		tr.t.Errorf("status %d and verdict %s, want a clean and silent run", tr.status, tr.Verdict)
+	}
+}
+
+// eachTrap runs a test under each mechanism, and hands it the flags for that.
+func eachTrap(t *testing.T, test func(t *testing.T, flags []string)) {
+	for _, trap := range traps {
+		t.Run(trap, func(t *testing.T) { test(t, append([]string{"--trap", trap}, patient...)) })
+	}
+}
+
+// functions returns the names in a stack without their package.
+func functions(stack []report.Frame) string {
+	var names []string
+	for _, f := range stack {
+		names = append(names, strings.TrimPrefix(f.Function, "example.com/suite."))
+	}
+	return strings.Join(names, " ")
+}
