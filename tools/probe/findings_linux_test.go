@@ -175,6 +175,7 @@ func TestOtherLanguages(t *testing.T) {
 		{"bash", []string{"bash", in("racy.sh"), "0.2"}, "late.sh", true},
 		{"bash sound", []string{"bash", in("sound.sh")}, "", false},
 		{"bats", []string{"bats", "-f", "racy", in("teardown.bats")}, "late.sh", true},
+		{"bats with no sleep", []string{"bats", "-f", "hasty", in("teardown.bats")}, "late.sh", true},
 		{"bats sound", []string{"bats", "-f", "sound", in("teardown.bats")}, "", false},
 		{"node", []string{"node", in("teardown.js"), "unawaited"}, "teardown.js", true},
 		{"node timer", []string{"node", in("teardown.js"), "timer"}, "teardown.js", false},

@@ -80,7 +80,7 @@ func TestKilledProbeLeavesNothingStuck(t *testing.T) {
 	const script = `
 		dir=$(mktemp -d)
 		(: >"$dir/file" && echo written >&4) &
-		until read -r _ _ state _ </proc/$!/stat && [[ $state = [Dt] ]] &&
+		until read -r _ _ state _ </proc/$!/stat && [[ $state = [SDt] ]] &&
 			read -r _ _ _ flags _ </proc/$!/syscall && ((flags == 0x241)); do :; done
 		echo held >&4
 		until read -t 0 <&3; do :; done

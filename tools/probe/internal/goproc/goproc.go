@@ -42,7 +42,8 @@ const (
 // maxCache bounds each of a Process's caches.
 const maxCache = 1 << 14
 
-var errUnreadable = errors.New("the Go runtime's memory is unreadable or in the middle of a change")
+// ErrUnreadable is a failure that a second look may not meet.
+var ErrUnreadable = errors.New("the Go runtime's memory is unreadable or in the middle of a change")
 
 // A Process is a running Go program. It is not safe for concurrent use.
 type Process struct {
@@ -109,7 +110,7 @@ func (p *Process) gather(addrs []uint64, size int, visit func(int, record)) erro
 		batch := addrs[start:min(start+maxGather, len(addrs))]
 		p.gathered = slices.Grow(p.gathered[:0], len(batch)*size)[:len(batch)*size]
 		if !p.mem.Gather(batch, size, p.gathered) {
-			return errUnreadable
+			return ErrUnreadable
 		}
 		for i := range batch {
 			visit(start+i, p.gathered[i*size:][:size])
@@ -128,13 +129,13 @@ func (r record) slice() slice { return slice{r.word(0), r.word(sliceLen), r.word
 // more than limit in all.
 func (p *Process) appendPointers(pointers []uint64, s slice, elemSize, offset, limit int) ([]uint64, error) {
 	if s.len > s.cap || s.len > uint64(limit-len(pointers)) {
-		return pointers, errUnreadable
+		return pointers, ErrUnreadable
 	}
 	for start := uint64(0); start < s.len; start += maxGather {
 		count := int(min(s.len-start, maxGather))
 		elems, ok := p.read(s.array+start*uint64(elemSize), count*elemSize)
 		if !ok {
-			return pointers, errUnreadable
+			return pointers, ErrUnreadable
 		}
 		for i := range count {
 			if pointer := elems.word(i*elemSize + offset); pointer != 0 {
@@ -150,7 +151,7 @@ func (p *Process) appendPointers(pointers []uint64, s slice, elemSize, offset, l
 func (p *Process) globalPointers(addr uint64, limit int) ([]uint64, error) {
 	header, ok := p.read(addr+p.bias, sliceSize)
 	if !ok {
-		return nil, errUnreadable
+		return nil, ErrUnreadable
 	}
 	var err error
 	p.addrs, err = p.appendPointers(p.addrs[:0], header.slice(), wordSize, 0, limit)

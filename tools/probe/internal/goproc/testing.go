@@ -26,8 +26,14 @@ const (
 )
 
 // TestOf returns the test that g runs. The first call for a goroutine must come
-// while it is Parked or InSyscall. The main goroutine runs no test.
+// while it is Parked or InSyscall, or after AtStack has returned it. The main
+// goroutine runs no test.
 func (p *Process) TestOf(g Goroutine) (Test, bool) {
+	return p.testOf(g, p.restingPosition)
+}
+
+// testOf is TestOf, given a way to tell where g stands still.
+func (p *Process) testOf(g Goroutine, where func(Goroutine) (position, bool)) (Test, bool) {
 	if !g.Test || g.CreatedAt == 0 {
 		return Test{}, false
 	}
@@ -38,7 +44,7 @@ func (p *Process) TestOf(g Goroutine) (Test, bool) {
 	if err != nil {
 		return Test{}, false
 	}
-	t, ok := p.testAt(layout, p.runnerArgument(g))
+	t, ok := p.testAt(layout, p.runnerArgument(g, where))
 	if ok {
 		remember(p.tests, g.ID, t)
 	}
@@ -49,8 +55,8 @@ func (p *Process) TestOf(g Goroutine) (Test, bool) {
 // or 0. Each runner needs its first argument after a call, and so keeps it in
 // the argument's own slot. A search of the stack for something like a test
 // could find another's, left by the stack's previous user.
-func (p *Process) runnerArgument(g Goroutine) uint64 {
-	at, ok := p.restingPosition(g)
+func (p *Process) runnerArgument(g Goroutine, where func(Goroutine) (position, bool)) uint64 {
+	at, ok := where(g)
 	if !ok {
 		return 0
 	}
@@ -64,7 +70,7 @@ func (p *Process) runnerArgument(g Goroutine) uint64 {
 		return true
 	})
 	// If g has moved on, its stack may have too.
-	if again, ok := p.restingPosition(g); !ok || again != at {
+	if again, ok := where(g); !ok || again != at {
 		return 0
 	}
 	return arg

@@ -86,7 +86,9 @@ func (p *Process) AtStack(sp, pc uint64) (Goroutine, []uint64, error) {
 		return Goroutine{}, nil, errNoStack
 	}
 	owner.Thread = int(p.word(owner.m, p.runtime.M.ProcID))
-	return owner, p.appendStack(nil, position{pc: pc, sp: sp, top: top}), nil
+	at := position{pc: pc, sp: sp, top: top}
+	p.testOf(owner, func(Goroutine) (position, bool) { return at, true }) // it looks Running, so only now can this be learnt
+	return owner, p.appendStack(nil, at), nil
 }
 
 func (p *Process) appendStack(pcs []uint64, at position) []uint64 {

@@ -30,9 +30,10 @@ const (
 	TimerOnce
 	// TimerTick is a ticker.
 	TimerTick
-	// TimerFunc is from time.AfterFunc. Package testing has one for -timeout.
+	// TimerFunc is from time.AfterFunc.
 	TimerFunc
-	// TimerDeadline is the deadline of a context, a connection or a file.
+	// TimerDeadline is the deadline of a context, a connection or a file, or a
+	// test binary's -timeout.
 	TimerDeadline
 )
 
@@ -145,7 +146,8 @@ func (p *Process) describeTimer(layout *goexe.Timers, action string, r record) (
 	case "time.goFunc":
 		callback := p.codeOf(arg)
 		name := p.functionAt(callback)
-		if strings.HasPrefix(name, "context.WithDeadline") || strings.HasPrefix(name, "net.(*pipeDeadline).") {
+		if strings.HasPrefix(name, "context.WithDeadline") || strings.HasPrefix(name, "net.(*pipeDeadline).") ||
+			strings.Contains(name, "testing.(*M).") {
 			return Timer{Kind: TimerDeadline}, true
 		}
 		return Timer{Kind: TimerFunc, Callback: callback}, name != ""

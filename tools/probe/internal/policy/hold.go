@@ -120,6 +120,13 @@ func (m *Machine) review(r *root) {
 	if rm != nil {
 		subject = rm.Owner
 	}
+	// An owner that is held in another directory, as a bats test is in that of
+	// bats, would look as if it waited for these writes.
+	if i := slices.IndexFunc(m.holds, func(h *hold) bool { return h.root != r && h.root.removal == nil && h.call.Is(subject) }); i >= 0 {
+		m.let(m.holds[i])
+		m.stir(r)
+		return
+	}
 	activity := m.world.Survey(subject)
 	last := keep
 	for _, h := range holds {
@@ -184,11 +191,13 @@ func (m *Machine) judge(h *hold, a Activity) verdict {
 	case a.State == Locking || a.State == Ended:
 		return idle
 	}
-	// All is at rest, but a timer may yet move the owner on.
+	// All is at rest, but a timer may yet move the owner on, unless it is that of
+	// a process which the writer started.
 	next := min(cutoff, h.call.At+m.strikes.patience(h.call.Site, forTimer, limit))
 	found := false
 	for _, t := range a.Timers {
-		if t.Kind == Progress && t.Due < next {
+		writers := h.call.Process != h.root.owner.Process && t.Process.Below(h.call.Process) != nil
+		if t.Kind == Progress && t.Due < next && !writers {
 			next, found = t.Due, true
 		}
 	}

@@ -91,7 +91,9 @@ type Stat struct {
 
 // Dead reports whether the process has ended. One whose main thread has exited
 // shows as a zombie while its other threads run on.
-func (s Stat) Dead() bool { return s.State == 0 || (s.State == 'Z' || s.State == 'X') && s.Threads <= 1 }
+func (s Stat) Dead() bool {
+	return s.State == 0 || (s.State == 'Z' || s.State == 'X') && s.Threads <= 1
+}
 
 // StatOf describes a thread. For a process, pass its pid twice.
 func StatOf(pid, tid int) Stat {

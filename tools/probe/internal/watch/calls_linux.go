@@ -186,6 +186,7 @@ func (w *watcher) exits(p *process, call trap.Call) {
 	if p.Ended, p.Passed = true, uint8(call.Flags) == 0; !p.Passed {
 		p.notePassedTests()
 	}
+	w.exiting[call.Thread] = p
 	actor := trace.Actor{Process: &p.Process, Thread: call.Thread}
 	w.apply(w.machine.Call(&trace.Call{Actor: actor, ID: call.ID, At: w.clock.now(), Op: trace.Exit}))
 }

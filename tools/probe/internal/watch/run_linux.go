@@ -2,6 +2,7 @@ package watch
 
 import (
 	"fmt"
+	"maps"
 	"runtime"
 	"runtime/debug"
 	"syscall"
@@ -29,7 +30,8 @@ type watcher struct {
 	temps   tempDirs
 	clock   clock
 	held    heldCalls
-	sleeps  map[int]sleep // by thread
+	sleeps  map[int]sleep    // by thread
+	exiting map[int]*process // by the thread that called exit
 
 	nextTick  time.Duration // no sooner than this, so that surveys cannot starve calls
 	nextChore time.Duration
@@ -47,7 +49,7 @@ type watcher struct {
 // finish, and Run returns a report of that with the error.
 func Run(config Config) (*report.Report, error) {
 	runtime.LockOSThread() // a tracer is a thread
-	w := &watcher{Config: config, clock: newClock(), held: newHeldCalls(), sleeps: map[int]sleep{}}
+	w := &watcher{Config: config, clock: newClock(), held: newHeldCalls(), sleeps: map[int]sleep{}, exiting: map[int]*process{}}
 	images := newImages()
 	var err error
 	if w.tree, err = trap.Start(config.Path, config.Args, config.Env, mechanisms(config, images)); err != nil {
@@ -139,6 +141,7 @@ func (w *watcher) step(timeout time.Duration) {
 		w.nextChore = now + time.Second
 		w.procs.sweep()
 		w.forgetSleeps(now)
+		maps.DeleteFunc(w.exiting, func(_ int, p *process) bool { return !p.lives() })
 		if w.Progress != nil {
 			w.Progress(now-w.started, w.removals, len(w.machine.Result().Races))
 		}

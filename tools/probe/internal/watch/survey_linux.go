@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -21,6 +22,7 @@ func (w *watcher) Survey(subject trace.Actor) policy.Activity {
 	if activity.State == policy.Running {
 		return activity // nothing that its children do could change a decision
 	}
+	activity.Busy = activity.Busy || w.childExiting(top)
 	for _, p := range w.procs.family(top) {
 		if head := p.Below(&top.Process); head != nil && !tests.related(head.StartedBy.Goroutine.ID) {
 			continue
@@ -41,13 +43,28 @@ func (w *watcher) Survey(subject trace.Actor) policy.Activity {
 	return activity
 }
 
+// childExiting reports whether a descendant of top has called exit and still
+// needs a processor to finish, after which its parent will wake.
+func (w *watcher) childExiting(top *process) (found bool) {
+	for tid, p := range w.exiting {
+		if !p.lives() {
+			delete(w.exiting, tid)
+		} else if !w.held.has(tid) && p.Below(&top.Process) != nil {
+			found = true
+		}
+	}
+	return found
+}
+
 // surveyProcess adds one process to a survey. If the subject lives in it, it
 // returns which of its goroutines work for the subject's test.
 func (w *watcher) surveyProcess(p *process, subject *trace.Actor, activity *policy.Activity) lineage {
 	if rt := w.procs.runtime(p); rt != nil {
-		if goroutines, err := rt.Goroutines(); err == nil {
+		goroutines, err := rt.Goroutines()
+		if err == nil {
 			return w.surveyGo(p, goroutines, subject, activity)
 		}
+		activity.Busy = activity.Busy || p.changing(err)
 	}
 	threads := procfs.Threads(p.PID)
 	activity.Alone = activity.Alone && len(threads) <= 1
@@ -68,6 +85,9 @@ func (w *watcher) surveyProcess(p *process, subject *trace.Actor, activity *poli
 	}
 	return lineage{}
 }
+
+// changing reports whether a read failed because p runs, which must not pass for idleness.
+func (p *process) changing(err error) bool { return errors.Is(err, goproc.ErrUnreadable) && p.lives() }
 
 func (w *watcher) surveyGo(p *process, goroutines []goproc.Goroutine, subject *trace.Actor, activity *policy.Activity) lineage {
 	var self goproc.Goroutine
@@ -93,7 +113,8 @@ func (w *watcher) surveyGo(p *process, goroutines []goproc.Goroutine, subject *t
 				g.Status == goproc.InSyscall && w.thread(p, g.Thread).state == policy.Running
 		}
 	}
-	timers, _ := p.runtime.Timers() // without them the holds are merely shorter
+	timers, err := p.runtime.Timers() // without them the holds are merely shorter
+	activity.Busy = activity.Busy || p.changing(err)
 	now := w.clock.now()
 	for _, t := range timers {
 		if !tests.related(t.Goroutine) {

@@ -49,10 +49,8 @@ func TestRacySocket(t *testing.T) {
 }
 
 func TestRacyThroughLink(t *testing.T) {
-	dir := t.TempDir()
-	must(t, os.MkdirAll(filepath.Join(dir, "a", "b"), 0o700))
-	must(t, os.Symlink(filepath.Join(dir, "a", "b"), "link"))
-	go os.WriteFile("link/../late", nil, 0o600)
+	must(t, os.Symlink(t.TempDir(), "link"))
+	go os.WriteFile("link/late", nil, 0o600)
 }
 
 func TestRacyAtDescriptor(t *testing.T) {
