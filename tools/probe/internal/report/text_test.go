@@ -1,0 +1,234 @@
+package report_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+)
+
+const fixing = "https://github.com/afterclose/afterclose/blob/main/docs/fixing.md"
+
+func TestTextOfFindings(t *testing.T) {
+	serve := []report.Frame{{Function: "example.com/hub.serve", File: "/src/hub.go", Line: 37}}
+	goroutine := report.Culprit{
+		Process: report.Process{PID: 7}, Goroutine: 9, StartedBy: serve,
+		Stack: []report.Frame{
+			{Function: "example.com/hub.(*member).announce", File: "/src/hub.go", Line: 29},
+			{Function: "example.com/lib.Each[a/b.T]", File: "/lib/each.go", Line: 5},
+		},
+	}
+	child := report.Culprit{
+		Process:  report.Process{PID: 9, Command: []string{"git", "commit", "-m", "two words", ""}},
+		Ancestry: []report.Process{{PID: 8, Command: []string{"sh"}, SpawnedAt: serve}, {PID: 7, Command: []string{"hub.test"}}},
+	}
+	for _, tt := range []struct {
+		name    string
+		finding report.Finding
+		want    string
+	}{
+		{"goroutine", report.Finding{
+			Kind: report.Race, Severity: report.Error, Outcome: report.Failed, Count: 1, Test: "TestGreeting",
+			Dir: "/tmp/T", Path: "/tmp/T/status", Op: "create", Writer: report.Goroutine, AfterMS: 1.72, Culprit: goroutine,
+		}, `
+LATE status  created 1.7 ms after TestGreeting began to remove its directory
+  forced: the test failed with its own "directory not empty"
+  written by goroutine 9
+    (*member).announce    hub.go:29
+    Each[a/b.T]           /lib/each.go:5
+  started by
+    serve                 hub.go:37
+  Nothing waits for this goroutine. Make Close wait for it: ` + fixing + `#goroutines
+
+probe: 1 error, 0 warnings; watched the removal of 2 temporary directories
+`},
+		{"child", report.Finding{
+			Kind: report.Race, Severity: report.Warning, Outcome: report.Retried, Count: 3,
+			Dir: "/tmp/T", Path: "/tmp/T/index", Op: "rename", Writer: report.Child, AfterMS: 20, Culprit: child,
+		}, `
+LATE index  renamed into place 20.0 ms after the program began to remove its directory
+  warning: the removal failed, but a retry masked the race
+  written by pid 9: git commit -m "two words" ""
+  started by pid 8: sh
+  started by pid 7: hub.test
+    serve    hub.go:37
+  and likewise for 2 other directories
+  Nothing waits for this process. Stop it and wait for it before the removal: ` + fixing + `#processes
+
+probe: 0 errors, 1 warning; watched the removal of 2 temporary directories
+`},
+		{"open file", report.Finding{
+			Kind: report.OpenFile, Severity: report.Warning, Count: 2, Test: "TestLog", Dir: "/tmp/T", Path: "/tmp/T/log",
+			Culprit: report.Culprit{Goroutine: 4, Stack: serve},
+		}, `
+OPEN log  still open when TestLog began to remove its directory
+  warning: on Windows the removal fails
+  opened by goroutine 4
+    serve    hub.go:37
+  and likewise for 1 other file
+  Close it before the directory goes: ` + fixing + `#open-files
+
+probe: 0 errors, 1 warning; watched the removal of 2 temporary directories
+`},
+		{"survivor", report.Finding{
+			Kind: report.Survivor, Severity: report.Warning, Outcome: report.Running, Count: 1, Test: "TestServe",
+			Culprit: report.Culprit{
+				Process:  report.Process{PID: 8, Command: []string{"sh", "serve.sh"}, Script: "/src/serve.sh", SpawnedAt: serve},
+				Ancestry: []report.Process{{PID: 7}},
+			},
+			Children: []report.Process{{PID: 9, Command: []string{"sleep", "60"}}},
+		}, `
+ALIVE sh serve.sh  outlived the command
+  warning: pid 8 is left running; --kill-survivors would end it
+    script serve.sh
+  with pid 9: sleep 60
+  started by TestServe
+    serve    hub.go:37
+  Nothing waits for this process. Stop its whole tree, and wait for it: ` + fixing + `#processes
+
+probe: 0 errors, 1 warning; watched the removal of 2 temporary directories
+`},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			r := report.Report{Verdict: report.Findings, Directories: 2, Findings: []report.Finding{tt.finding}}
+			if diff := cmp.Diff(tt.want, r.Text(report.Style{Dir: "/src"})); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+			colored := r.Text(report.Style{Dir: "/src", Color: true})
+			if plain := regexp.MustCompile("\x1b\\[[0-9;]+m").ReplaceAllString(colored, ""); plain == colored || plain != tt.want {
+				t.Errorf("Color should add colors and nothing else, got %q", colored)
+			}
+		})
+	}
+}
+
+func TestTextOfRaceVariants(t *testing.T) {
+	for _, tt := range []struct {
+		finding report.Finding
+		want    string
+	}{
+		{report.Finding{Writer: report.Timer}, "#timers"},
+		{report.Finding{Writer: report.Timer, Culprit: report.Culprit{Goroutine: 1}}, "started by a timer"},
+		{report.Finding{Writer: report.Self}, "#cleanup-order"},
+		{report.Finding{Writer: report.Task}, "#other-languages"},
+		{report.Finding{Outcome: report.Dropped}, "the error was ignored"},
+		{report.Finding{Outcome: report.Succeeded, Severity: report.Error}, "unawaited: "},
+		{report.Finding{Outcome: report.Succeeded, Severity: report.Warning}, "warning: the removal succeeded"},
+		{report.Finding{Dir: "/tmp/T", Path: "/tmp/T"}, "LATE /tmp/T "},
+		{report.Finding{Dir: "/tmp/T", Path: "/tmp/T/001/f"}, "LATE " + filepath.Join("001", "f") + " "},
+		{report.Finding{Culprit: running(strings.Repeat("é", 1000))}, "é…\n"},
+	} {
+		tt.finding.Kind = report.Race
+		r := report.Report{Verdict: report.Findings, Findings: []report.Finding{tt.finding}}
+		if got := r.Text(report.Style{}); !strings.Contains(got, tt.want) {
+			t.Errorf("want %q in:%s", tt.want, got)
+		}
+	}
+}
+
+func TestTextWithoutFindings(t *testing.T) {
+	const watched = "; watched the removal of 1 temporary directory"
+	clean := report.Report{Verdict: report.Clean, Directories: 1, Notes: []report.Doubt{{Text: "unseen"}}}
+	doubtful := clean
+	doubtful.Verdict, doubtful.Doubts = report.Inconclusive, []report.Doubt{{Text: "delayed\nWait for it."}}
+	for _, tt := range []struct {
+		name   string
+		report report.Report
+		style  report.Style
+		want   string
+	}{
+		{"quiet", clean, report.Style{}, ""},
+		{"summary", clean, report.Style{Summary: true}, "probe: clean" + watched + "; --verbose shows 1 note on what it could not check\n"},
+		{"verbose", clean, report.Style{Verbose: true}, "\nNOTE unseen\n\nprobe: clean" + watched + "\n"},
+		{"inconclusive", doubtful, report.Style{}, "\nINCONCLUSIVE delayed\n  Wait for it.\n\nNOTE unseen\n\nprobe: inconclusive" + watched + "\n"},
+	} {
+		if diff := cmp.Diff(tt.want, tt.report.Text(tt.style)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", tt.name, diff)
+		}
+	}
+}
+
+func TestSafe(t *testing.T) {
+	for text, want := range map[string]string{
+		"":            "",
+		`a "b" \ é 日`: `a "b" \ é 日`,
+		"a\nb":        `"a\nb"`,
+		"\x1b[2J":     `"\x1b[2J"`,
+		"\xff":        `"\xff"`,
+		"a\u202eb":    `"a\u202eb"`,
+	} {
+		if got := report.Safe(text); got != want {
+			t.Errorf("Safe(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+// unprintable reports whether a terminal would act on text or garble it.
+func unprintable(text string) bool {
+	return !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool {
+		return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
+	})
+}
+
+func addAwkwardTexts(f *testing.F) {
+	for _, text := range []string{"plain", "\x1b[2J", "a\rb", "a\nb", "\x00", "\x7f", "\u009b", "\u202e", "\u2028", "\xff", "é\xc3", strings.Repeat("\t日", 200)} {
+		f.Add(text)
+	}
+}
+
+func FuzzSafe(f *testing.F) {
+	addAwkwardTexts(f)
+	f.Fuzz(func(t *testing.T, text string) {
+		if got := report.Safe(text); unprintable(got) || report.Safe(got) != got {
+			t.Errorf("Safe(%q) = %q", text, got)
+		}
+	})
+}
+
+// filledWith returns a report that takes every way through Text, with text in
+// each field that comes from the watched program.
+func filledWith(text string) *report.Report {
+	stack := []report.Frame{{Function: "p." + text, File: text}}
+	plain := report.Process{PID: 1, Command: []string{text, text}, Script: text}
+	spawned := plain
+	spawned.SpawnedAt = stack
+	r := &report.Report{Verdict: report.Findings, Command: []string{text}}
+	for _, c := range []report.Culprit{
+		{Process: plain, Ancestry: []report.Process{spawned, plain}},
+		{Process: spawned, Ancestry: []report.Process{plain}, Goroutine: 1, Stack: stack, StartedBy: stack},
+	} {
+		for _, kind := range []report.Kind{report.Race, report.OpenFile, report.Survivor} {
+			r.Findings = append(r.Findings, report.Finding{
+				Kind: kind, Test: text, Dir: "/" + text, Path: fmt.Sprintf("/%s/f%[1]s", text),
+				Writer: report.Child, Culprit: c, Children: []report.Process{plain},
+			})
+		}
+		line := strings.ReplaceAll(text, "\n", "") // a doubt may have several
+		r.Doubts = append(r.Doubts, report.Doubt{Text: line + ".\n" + line + ".", Test: text, Culprit: c})
+	}
+	r.Notes = r.Doubts
+	return r
+}
+
+func FuzzTextIsSafe(f *testing.F) {
+	addAwkwardTexts(f)
+	lines := strings.Count(filledWith("x").Text(report.Style{}), "\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		got := filledWith("x" + text).Text(report.Style{})
+		if n := strings.Count(got, "\n"); n != lines {
+			t.Errorf("got %d lines, want %d", n, lines)
+		}
+		for line := range strings.SplitSeq(got, "\n") {
+			if unprintable(line) {
+				t.Errorf("unsafe line %q", line)
+			}
+		}
+	})
+}
