@@ -122,14 +122,21 @@ func (tr *trial) wait() *trial {
 	}
 	tr.status = tr.ProcessState.ExitCode()
 	tr.t.Logf("status %d\n%s%s", tr.status, &tr.stdout, &tr.stderr)
-	data, err := os.ReadFile(tr.saved)
+	tr.Report = *readReport(tr.t, tr.saved)
+	return tr
+}
+
+func readReport(t testing.TB, file string) *report.Report {
+	t.Helper()
+	r := new(report.Report)
+	data, err := os.ReadFile(file)
 	if err == nil {
-		err = json.Unmarshal(data, &tr.Report)
+		err = json.Unmarshal(data, r)
 	}
 	if err != nil {
-		tr.t.Fatal(err)
+		t.Fatal(err)
 	}
-	return tr
+	return r
 }
 
 func (tr *trial) run() *trial {

@@ -127,19 +127,28 @@ func numbers(words []string) []int {
 
 // list returns the numbered entries of a directory.
 func list(dir string) []int {
+	var names []string
+	walk(dir, func(_ int, name string) { names = append(names, name) })
+	return numbers(names)
+}
+
+// walk calls visit with the descriptor of a directory and each name in it.
+func walk(dir string, visit func(fd int, name string)) {
 	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil
+		return
 	}
 	defer unix.Close(fd) //nolint:errcheck // only read
 	var names []string
-	buf := make([]byte, 2048)
-	for {
+	for buf := make([]byte, 2048); ; {
 		n, _ := unix.Getdents(fd, buf)
 		if n <= 0 {
-			return numbers(names)
+			return
 		}
-		_, _, names = unix.ParseDirent(buf[:n], -1, names)
+		_, _, names = unix.ParseDirent(buf[:n], -1, names[:0])
+		for _, name := range names {
+			visit(fd, name)
+		}
 	}
 }
 
@@ -174,11 +183,13 @@ func scanChildren(pid int) []int {
 // removed file ends in [Deleted].
 func Files(pid int) map[int]string {
 	files := map[int]string{}
-	for _, fd := range list(Path(pid, "fd")) {
-		if name, err := os.Readlink(Path(pid, "fd/"+strconv.Itoa(fd))); err == nil {
-			files[fd] = name
+	var buf [unix.PathMax]byte
+	walk(Path(pid, "fd"), func(dir int, entry string) {
+		if n, err := unix.Readlinkat(dir, entry, buf[:]); err == nil {
+			fd, _ := strconv.Atoi(entry) // every entry is a number
+			files[fd] = string(buf[:n])
 		}
-	}
+	})
 	return files
 }
 

@@ -111,7 +111,9 @@ const (
 // A Test is a running Go test.
 type Test struct {
 	goproc.Test
-	Passed bool // it was seen not to have failed when its process exited
+	// What was last seen of it, at the removal of its t.TempDir or at its
+	// process's exit. Neither is set if it has not been looked at.
+	Passed, Failed bool
 }
 
 // A Process is a process of the watched tree. It outlives the real one, so

@@ -184,7 +184,9 @@ func (w *watcher) exits(p *process, call trap.Call) {
 		w.procs.discover(p.PID) // its children are about to lose their parent; Go's are known from their exec
 	}
 	if p.Ended, p.Passed = true, uint8(call.Flags) == 0; !p.Passed {
-		p.notePassedTests()
+		for _, test := range p.tests {
+			p.noteOutcome(test)
+		}
 	}
 	w.exiting[call.Thread] = p
 	actor := trace.Actor{Process: &p.Process, Thread: call.Thread}

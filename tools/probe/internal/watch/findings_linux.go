@@ -161,6 +161,9 @@ func (w *watcher) doubtDelays(result policy.Result) {
 			continue
 		}
 		test := testOf(d.Owner)
+		if d.Owner.Test != nil && !d.Owner.Test.Failed {
+			test = "" // it may have been another
+		}
 		addOnce(&w.gaps.doubts, report.Doubt{Test: test, Culprit: located(d.Call.Actor), Text: fmt.Sprintf(
 			"%s failed after the probe had delayed the %v of %s by %v, so the probe may have caused the failure\n"+
 				"If it passes without the probe, it relies on time passing, as with a sleep. Make it wait for the event itself.",

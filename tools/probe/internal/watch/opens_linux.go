@@ -92,6 +92,9 @@ func (w *watcher) inspect(rm *policy.Removal) {
 		return
 	}
 	owner.Removed = true
+	if rm.Owner.Test != nil && rm.By.Within(trace.TestRemoval) && owner.runtime != nil {
+		owner.noteOutcome(rm.Owner.Test) // by the process's exit it may have been collected
+	}
 	holders := map[string]*process{} // the eldest, since children inherit descriptors
 	for _, p := range append([]*process{owner}, w.procs.family(owner)...) {
 		p.opens.scan(p.PID)

@@ -100,7 +100,9 @@ func (r *resolver) dir(path string) string {
 
 // readLink returns the name behind a link in /proc, even if it has been removed.
 func readLink(link string) string {
-	name, _ := os.Readlink(link)
+	var buf [unix.PathMax]byte
+	n, _ := unix.Readlink(link, buf[:])
+	name := string(buf[:max(n, 0)])
 	if before, ok := strings.CutSuffix(name, procfs.Deleted); ok && !exists(name) {
 		return before
 	}

@@ -204,11 +204,10 @@ func (p *process) test(g goproc.Goroutine) *trace.Test {
 	return p.tests[g.ID]
 }
 
-// notePassedTests clears the tests of a failing process that did not fail.
-func (p *process) notePassedTests() {
-	for _, test := range p.tests {
-		failed, ok := p.runtime.Failed(test.Test)
-		test.Passed = ok && !failed
+// noteOutcome notes whether a test has failed, unless its memory has been reused.
+func (p *process) noteOutcome(test *trace.Test) {
+	if failed, ok := p.runtime.Failed(test.Test); ok {
+		test.Passed, test.Failed = !failed, failed
 	}
 }
 
