@@ -37,8 +37,8 @@ func (b bench) goCommand(dir string, args ...string) string {
 	b.Helper()
 	cmd := exec.Command("go", args...)
 	cmd.Dir, cmd.Stderr = dir, os.Stderr
-	if cmd.Env = append(os.Environ(), "CGO_ENABLED=0"); dir != "." {
-		cmd.Env = append(cmd.Env, "GOWORK=off")
+	if dir != "." {
+		cmd.Env = append(os.Environ(), "GOWORK=off")
 	}
 	out, err := cmd.Output()
 	if err != nil {

@@ -40,7 +40,7 @@ func (o *options) probe(args []string) (status int, err error) {
 	terminal := term.IsTerminal(int(os.Stderr.Fd()))
 	config := watch.Config{
 		Path: path, Args: gotest.UncachedArgs(args), Env: gotest.UncachedEnv(os.Environ()),
-		Trap: o.trap.value, Limits: o.limits, Ignore: o.ignore, KillSurvivors: o.killSurvivors, Signals: catchSignals(),
+		Trap: o.trap, Limits: o.limits, Ignore: o.ignore, KillSurvivors: o.killSurvivors, Signals: catchSignals(),
 	}
 	if terminal {
 		config.Progress = progress()
@@ -59,7 +59,7 @@ func (o *options) probe(args []string) (status int, err error) {
 			err = errors.Join(err, fmt.Errorf("cannot save the report: %w", saveErr))
 		}
 	}
-	if r.Status == 0 && err == nil && o.failOn.value != "never" && r.Has(report.Severity(o.failOn.value)) {
+	if r.Status == 0 && err == nil && o.failOn != "never" && r.Has(report.Severity(o.failOn)) {
 		return statusFindings, nil
 	}
 	return r.Status, err

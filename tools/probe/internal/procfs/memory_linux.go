@@ -2,6 +2,7 @@ package procfs
 
 import (
 	"bytes"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -47,9 +48,12 @@ func (m Memory) Path(addr uint64) string {
 }
 
 func (m Memory) read(buf []byte, remote []unix.RemoteIovec) int {
-	n, err := unix.ProcessVMReadv(int(m), []unix.Iovec{{Base: &buf[0], Len: uint64(len(buf))}}, remote, 0)
-	if err != nil {
+	// It is brief, so the scheduler need not hear of it.
+	local := unix.Iovec{Base: &buf[0], Len: uint64(len(buf))}
+	n, _, errno := unix.RawSyscall6(unix.SYS_PROCESS_VM_READV, uintptr(m), uintptr(unsafe.Pointer(&local)), 1,
+		uintptr(unsafe.Pointer(&remote[0])), uintptr(len(remote)), 0)
+	if errno != 0 {
 		return 0
 	}
-	return n
+	return int(n)
 }

@@ -239,9 +239,10 @@ func (t *text) summary(r *Report, detailed bool) {
 		t.line()
 	}
 	outcome := t.paint(green, "clean")
-	if r.Verdict == Inconclusive {
+	switch r.Verdict {
+	case Inconclusive:
 		outcome = t.paint(yellow, "inconclusive")
-	} else if r.Verdict == Findings {
+	case Findings:
 		errors := 0
 		for _, f := range r.Findings {
 			if f.Severity == Error {

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// An alarm interrupts the calling thread's wait4, which has no timeout of its
+// An alarm interrupts the calling thread in a wait that has no timeout of its
 // own. It repeats, so a signal that comes just before the wait is no loss.
 type alarm struct {
 	timer    int32
@@ -68,6 +68,13 @@ func (a *alarm) set(interval time.Duration) {
 	}
 	// The timer is valid and so is spec.
 	_, _, _ = unix.RawSyscall6(unix.SYS_TIMER_SETTIME, uintptr(a.timer), 0, uintptr(unsafe.Pointer(&spec)), 0, 0, 0)
+}
+
+// clear silences the alarm until it is set again.
+func (a *alarm) clear() {
+	if a.interval != 0 {
+		a.set(0)
+	}
 }
 
 func (a *alarm) stop() { _, _, _ = unix.RawSyscall(unix.SYS_TIMER_DELETE, uintptr(a.timer), 0, 0) }

@@ -17,40 +17,67 @@ import (
 
 // The keeper's descriptors.
 const (
-	keeperPipe = 3 + iota
-	keeperListener
+	keeperSocket = 3 + iota
 	keeperLedger
 )
 
-// startKeeper returns the ledger, a pipe to close when the keeper should take
-// over, and the keeper's pid.
-func startKeeper(fd listenerFD) (_ *ledger, pipe, pid int, err error) {
+// A keeper is the probe's side of the keeper process.
+type keeper struct {
+	pid    int    // 0 unless it has been started and not waited for
+	line   socket // carries the listener, and by closing tells it to take over
+	ledger *ledger
+}
+
+// start does nothing the second time.
+func (k *keeper) start() error {
+	if k.pid != 0 {
+		return nil
+	}
 	memory, err := unix.MemfdCreate(keeperName, unix.MFD_CLOEXEC)
 	if err != nil {
-		return nil, 0, 0, err
+		return err
 	}
 	defer unix.Close(memory) //nolint:errcheck // the mapping stays
 	if err := unix.Ftruncate(memory, int64(unsafe.Sizeof(ledger{}))); err != nil {
-		return nil, 0, 0, err
+		return err
 	}
-	shared, err := mapLedger(memory)
+	if k.ledger, err = mapLedger(memory); err != nil {
+		return err
+	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return nil, 0, 0, err
+		return err
 	}
-	var ends [2]int
-	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
-		return nil, 0, 0, err
-	}
-	defer unix.Close(ends[0]) //nolint:errcheck // the keeper has its own
+	defer unix.Close(pair[1]) //nolint:errcheck // the keeper has its own
 	// It holds none of the user's streams or directories, and its own session
 	// shields it from signals meant for the job.
-	in := uintptr(ends[0])
-	pid, err = syscall.ForkExec(self, []string{keeperName}, &syscall.ProcAttr{
+	theirs := uintptr(pair[1])
+	k.line = socket(pair[0])
+	k.pid, err = syscall.ForkExec(self, []string{keeperName}, &syscall.ProcAttr{
 		Dir:   "/",
-		Files: []uintptr{in, in, in, keeperPipe: in, keeperListener: uintptr(fd), keeperLedger: uintptr(memory)},
+		Env:   []string{"GOMAXPROCS=1"},
+		Files: []uintptr{theirs, theirs, theirs, keeperSocket: theirs, keeperLedger: uintptr(memory)},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
-	return shared, ends[1], pid, err
+	return err
+}
+
+// entrust gives the keeper the listener, and returns the ledger that they share.
+func (k *keeper) entrust(fd listenerFD) (*ledger, error) {
+	if err := k.start(); err != nil {
+		return nil, err
+	}
+	return k.ledger, unix.Sendmsg(int(k.line), []byte{0}, unix.UnixRights(int(fd)), nil, unix.MSG_NOSIGNAL)
+}
+
+func (k *keeper) handOver() { _ = unix.Close(int(k.line)) }
+
+// dismiss ends a keeper that has nothing to keep.
+func (k *keeper) dismiss() {
+	if k.pid != 0 && unix.Kill(k.pid, unix.SIGKILL) == nil {
+		_, _ = unix.Wait4(k.pid, nil, 0, nil)
+		k.pid = 0
+	}
 }
 
 func mapLedger(fd int) (*ledger, error) {
@@ -68,15 +95,19 @@ func keep() int {
 	if err != nil {
 		return statusFault
 	}
-	_, _ = io.Copy(io.Discard, os.NewFile(keeperPipe, "pipe")) // however it ends, the probe has gone
+	fds, _ := socket(keeperSocket).answer(0)
+	if len(fds) != 1 {
+		return 0 // the probe went without a listener
+	}
+	_, _ = io.Copy(io.Discard, os.NewFile(keeperSocket, "socket")) // however it ends, the probe has gone
 
-	const fd = listenerFD(keeperListener)
+	fd := listenerFD(fds[0])
 	for i := range shared {
 		if shared[i].id != 0 {
 			fd.answer(&shared[i])
 		}
 	}
-	for polls := []unix.PollFd{{Fd: keeperListener, Events: unix.POLLIN}}; polls[0].Revents&(unix.POLLHUP|unix.POLLNVAL) == 0; {
+	for polls := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}; polls[0].Revents&(unix.POLLHUP|unix.POLLNVAL) == 0; {
 		var n notification
 		if ready, _ := unix.Poll(polls, -1); ready > 0 && polls[0].Revents&unix.POLLIN != 0 && fd.receive(&n) {
 			fd.answer(&n)

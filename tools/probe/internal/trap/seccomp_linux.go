@@ -42,18 +42,20 @@ type ledger [MaxHeld]notification
 // A listenerFD is a seccomp listener.
 type listenerFD int
 
+// ioctl makes a request that does not block.
 func (fd listenerFD) ioctl(request uintptr, arg unsafe.Pointer) unix.Errno {
 	for {
-		// None of the requests blocks: a receive follows a poll.
 		if _, _, errno := unix.RawSyscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(arg)); errno != unix.EINTR {
 			return errno
 		}
 	}
 }
 
-// receive fails if a signal has taken the call back. It will come again.
+// receive blocks until there is a call, so it follows a poll or an alarm. It
+// fails if a signal interrupts it, or takes the call back. That will come again.
 func (fd listenerFD) receive(n *notification) bool {
-	return fd.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(n)) == 0
+	_, _, errno := unix.RawSyscall(unix.SYS_IOCTL, uintptr(fd), unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(n)))
+	return errno == 0
 }
 
 // answer lets a call go on, if its thread still lives, and clears n.
@@ -67,9 +69,10 @@ type listener struct {
 	tree   *Tree
 	fd     listenerFD
 	ledger *ledger
-	free   []uint64       // slots of the ledger that have been used and are free again
-	used   uint64         // how many slots have ever been used
-	keeper int            // a pipe whose closing hands over to the keeper
+	free   []uint64 // slots of the ledger that have been used and are free again
+	used   uint64   // how many slots have ever been used
+	alarm  *alarm
+	streak int            // calls in a row, with no wait that ran out
 	polls  [2]unix.PollFd // the listener, and an eventfd that tells of SIGCHLD
 }
 
@@ -91,11 +94,14 @@ func newListener(t *Tree, launcher socket) (backend, error) {
 
 	bell, err := unix.Eventfd(1, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
 	if err == nil {
-		l.ledger, l.keeper, t.Helper, err = startKeeper(l.fd)
+		l.alarm, err = newAlarm()
+	}
+	if err == nil {
+		l.ledger, err = t.keeper.entrust(l.fd)
 	}
 	if err != nil {
 		_ = unix.Close(fds[0])
-		return nil, fmt.Errorf("cannot start the keeper: %w", err)
+		return nil, fmt.Errorf("cannot set up the listener: %w", err)
 	}
 	l.polls = [2]unix.PollFd{{Fd: int32(l.fd), Events: unix.POLLIN}, {Fd: int32(bell), Events: unix.POLLIN}}
 	children := make(chan os.Signal, 1)
@@ -108,18 +114,19 @@ func newListener(t *Tree, launcher socket) (backend, error) {
 	return l, nil
 }
 
+// After burstCalls calls in a row, the listener stops polling before each, which
+// is a quarter of its cost. An alarm after burstPause takes the timeout's place.
+const (
+	burstCalls = 64
+	burstPause = 5 * time.Millisecond
+)
+
 func (l *listener) Next(timeout time.Duration) (Call, bool) {
-	limit := unix.NsecToTimespec(int64(max(timeout, 0)))
-	if n, _ := unix.Ppoll(l.polls[:], &limit, nil); n <= 0 {
-		return Call{}, false
-	}
-	if l.polls[1].Revents != 0 {
-		l.reap()
-	}
-	if l.polls[0].Revents&unix.POLLHUP != 0 {
-		l.polls[0].Fd = -1 // no process is left, and poll would say so for ever
-	}
-	if l.polls[0].Revents&unix.POLLIN == 0 {
+	burst := l.streak >= burstCalls && timeout >= burstPause
+	if burst {
+		l.alarm.set(burstPause)
+	} else if l.alarm.clear(); !l.poll(timeout) {
+		l.streak = 0
 		return Call{}, false
 	}
 	if len(l.free) == 0 {
@@ -128,12 +135,31 @@ func (l *listener) Next(timeout time.Duration) (Call, bool) {
 	slot := l.free[len(l.free)-1]
 	n := &l.ledger[slot]
 	if !l.fd.receive(n) {
+		l.streak = min(l.streak, burstCalls-1)
 		return Call{}, false
 	}
 	l.free = l.free[:len(l.free)-1]
 	call, _ := decode(int(n.number), &n.args)
 	call.ID, call.Thread = slot, int(n.thread)
+	if l.streak++; call.Kind == Exit {
+		l.streak = 0 // only a poll hears of its end
+	}
 	return call, true
+}
+
+// poll reports whether there is a call to receive.
+func (l *listener) poll(timeout time.Duration) bool {
+	limit := unix.NsecToTimespec(int64(max(timeout, 0)))
+	if n, _ := unix.Ppoll(l.polls[:], &limit, nil); n <= 0 {
+		return false
+	}
+	if l.polls[1].Revents != 0 {
+		l.reap()
+	}
+	if l.polls[0].Revents&unix.POLLHUP != 0 {
+		l.polls[0].Fd = -1 // no process is left, and poll would say so for ever
+	}
+	return l.polls[0].Revents&unix.POLLIN != 0
 }
 
 func (l *listener) reap() {
@@ -160,14 +186,12 @@ func (l *listener) Waiting(id uint64) bool {
 }
 
 func (l *listener) Close() {
+	l.alarm.stop()
 	l.reap()
 	unused := []unix.PollFd{{Fd: int32(l.fd)}}
-	if n, _ := unix.Poll(unused, 0); n > 0 && unused[0].Revents&unix.POLLHUP != 0 && l.tree.Helper != 0 {
-		// The keeper would exit by itself, but only after this process.
-		if unix.Kill(l.tree.Helper, unix.SIGKILL) == nil {
-			_, _ = unix.Wait4(l.tree.Helper, nil, 0, nil)
-		}
+	if n, _ := unix.Poll(unused, 0); n > 0 && unused[0].Revents&unix.POLLHUP != 0 {
+		l.tree.keeper.dismiss() // it would exit by itself, but only after this process
 	}
-	_ = unix.Close(l.keeper)
+	l.tree.keeper.handOver()
 	_ = unix.Close(int(l.fd))
 }

@@ -35,9 +35,12 @@ type Tree struct {
 	PID       int // of the command
 	Mechanism Mechanism
 	Status    *unix.WaitStatus // nil until the command has ended
-	Helper    int              // the pid of a child that is not the command's, or 0
 	Yielded   bool             // part of the tree was left to a debugger
+	keeper    keeper
 }
+
+// Helper returns the pid of a child that is not the command's, or 0.
+func (t *Tree) Helper() int { return t.keeper.pid }
 
 type backend interface {
 	// Next returns a trapped call. It returns false when timeout has passed, or
@@ -83,6 +86,9 @@ func Start(path string, argv, env []string, mechanisms []Mechanism) (_ *Tree, er
 	}
 	_ = unix.Close(pair[1])
 	if err == nil {
+		if mechanisms[0] == Seccomp {
+			_ = t.keeper.start() // the two start side by side; an error shows when the keeper is needed
+		}
 		_, err = launcher.answer(0)
 	}
 	if err != nil {
@@ -113,6 +119,7 @@ func (t *Tree) attach(launcher socket, mechanisms []Mechanism) error {
 			t.Mechanism = m
 			return nil
 		}
+		t.keeper.dismiss()
 		fmt.Fprintf(&refusals, "\n  %s: %v%s", m, err, advice(m, err))
 	}
 	return fmt.Errorf("cannot watch system calls here:%s", refusals.String())
@@ -158,8 +165,8 @@ func (t *Tree) ended(pid int, status unix.WaitStatus) {
 	switch {
 	case pid == t.PID && t.Status == nil:
 		t.Status = &status
-	case pid == t.Helper:
-		t.Helper = 0
+	case pid == t.keeper.pid:
+		t.keeper.pid = 0
 	}
 }
 
@@ -171,7 +178,7 @@ func (t *Tree) Signal(sig syscall.Signal) {
 	}
 }
 
-// A socket is the parent's end of the line to the launcher.
+// A socket is one end of the line to a helper process.
 type socket int
 
 func (s socket) ask(request byte) error {

@@ -14,6 +14,12 @@ import (
 
 // handle shows a call to the policy, or releases it if it cannot matter.
 func (w *watcher) handle(call trap.Call) {
+	// Go's unlinks matter only to a write that is held, and come in thousands.
+	if p := w.procs.byThread[call.Thread]; call.Kind == trap.Unlink && call.Flags&unix.AT_REMOVEDIR == 0 &&
+		p != nil && p.image.isGo && !p.stale && !p.Ended && w.machine.Idle() {
+		w.tree.Release(call.ID)
+		return
+	}
 	w.held.add(call)
 	p := w.procs.ofThread(call.Thread)
 	if p == nil {
@@ -41,10 +47,7 @@ func (w *watcher) handle(call trap.Call) {
 func (w *watcher) translate(p *process, call trap.Call) (c trace.Call, matters bool) {
 	memory := procfs.Memory(call.Thread)
 	c.ID, c.Op = call.ID, operation(call, memory)
-	switch {
-	case p.unwatched, p.toolchain && c.Op > trace.Bind:
-		return c, false
-	case c.Op == trace.Unlink && p.image.isGo && w.machine.Idle():
+	if p.unwatched || p.toolchain && c.Op > trace.Bind {
 		return c, false
 	}
 	name := fileName(call, memory)

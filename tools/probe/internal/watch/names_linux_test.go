@@ -33,6 +33,8 @@ func TestScript(t *testing.T) {
 		"sh missing":              false,
 		"sh -c run":               false,
 		"python -m pytest run":    false,
+		"bash -ec text run":       false,
+		"node -e text run":        false,
 		"cat run":                 false,
 		"ssh run":                 false,
 	} {

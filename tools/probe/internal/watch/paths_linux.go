@@ -46,6 +46,10 @@ func (r *resolver) resolve(pid, tid, dirFD int, name string) string {
 		name = base + "/" + name
 	case strings.HasPrefix(name, "/proc/self/"):
 		name = procfs.Path(pid, strings.TrimPrefix(name, "/proc/self/"))
+	case strings.HasPrefix(name, "/proc/thread-self/"):
+		name = procfs.Path(tid, strings.TrimPrefix(name, "/proc/thread-self/"))
+	case strings.HasPrefix(name, "/dev/fd/"):
+		name = procfs.Path(pid, strings.TrimPrefix(name, "/dev/"))
 	}
 	return r.entry(name)
 }
@@ -71,7 +75,12 @@ func (r *resolver) entry(path string) string {
 }
 
 // dir resolves an absolute directory, as much of it as exists.
-func (r *resolver) dir(path string) string {
+func (r *resolver) dir(path string) string { return r.follow(path, maxLinks) }
+
+// maxLinks is MAXSYMLINKS in linux/namei.h.
+const maxLinks = 40
+
+func (r *resolver) follow(path string, links int) string {
 	if path == "" {
 		return "/"
 	}
@@ -82,10 +91,13 @@ func (r *resolver) dir(path string) string {
 	if err != nil {
 		cut := strings.LastIndexByte(path, '/')
 		// A link to a directory that has been removed still tells where a write was bound.
-		if target, err := os.Readlink(path); err == nil && filepath.IsAbs(target) {
-			return filepath.Clean(strings.TrimSuffix(target, procfs.Deleted))
+		if target, err := os.Readlink(path); err == nil && links > 0 {
+			if !filepath.IsAbs(target) {
+				target = path[:cut+1] + target
+			}
+			return r.follow(strings.TrimRight(strings.TrimSuffix(target, procfs.Deleted), "/"), links-1)
 		}
-		return filepath.Join(r.dir(path[:cut]), path[cut+1:])
+		return filepath.Join(r.follow(path[:cut], links), path[cut+1:])
 	}
 	defer unix.Close(fd) //nolint:errcheck // only a path
 	resolved := readLink("/proc/self/fd/" + strconv.Itoa(fd))

@@ -39,6 +39,8 @@ func TestResolve(t *testing.T) {
 	inner, gone, odd := makeAndOpen(t, "real/inner"), makeAndOpen(t, "gone"), makeAndOpen(t, "odd (deleted)")
 	must(t, os.Symlink("real/inner", "link"))
 	must(t, os.Symlink(top+"/gone", "dangling"))
+	must(t, os.Symlink("link/../lost", "relative"))
+	must(t, os.Symlink("loop", "loop"))
 	must(t, os.Remove("gone"))
 	event, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	must(t, err)
@@ -68,6 +70,9 @@ func TestResolve(t *testing.T) {
 		{cwd, "dangling/sub/f", top + "/gone/sub/f"},
 		{cwd, fmt.Sprintf("/proc/self/fd/%d/f", inner), top + "/real/inner/f"},
 		{cwd, fmt.Sprintf("/proc/self/fd/%d/f", gone), top + "/gone/f"},
+		{cwd, "relative/f", top + "/real/lost/f"},
+		{cwd, "loop/f", top + "/loop/f"},
+		{cwd, fmt.Sprintf("/dev/fd/%d/f", gone), top + "/gone/f"},
 		{inner, "f", top + "/real/inner/f"},
 		{inner, "..", top + "/real"},
 		{inner, "../../link/f", top + "/real/inner/f"},

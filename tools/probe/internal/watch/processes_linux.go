@@ -47,7 +47,7 @@ func (p *process) program() string {
 
 // A table is the processes of the tree.
 type table struct {
-	command  int
+	tree     *trap.Tree
 	byPID    map[int]*process
 	byThread map[int]*process
 	serial   int
@@ -57,8 +57,8 @@ type table struct {
 
 func selfPID() int { return os.Getpid() }
 
-func newTable(command int, images *images, gaps *gaps) *table {
-	return &table{command: command, byPID: map[int]*process{}, byThread: map[int]*process{}, images: images, gaps: gaps}
+func newTable(tree *trap.Tree, images *images, gaps *gaps) *table {
+	return &table{tree: tree, byPID: map[int]*process{}, byThread: map[int]*process{}, images: images, gaps: gaps}
 }
 
 // of returns the engine's side of p, or nil if it has been forgotten.
@@ -117,6 +117,9 @@ func (t *table) find(pid int) *process {
 // discover returns the children of a process, after adding those that are new.
 func (t *table) discover(pid int) (children []*process) {
 	for _, child := range procfs.Children(pid) {
+		if child == t.tree.Helper() {
+			continue
+		}
 		if p := t.find(child); p != nil {
 			children = append(children, p)
 		}
@@ -155,13 +158,18 @@ func (t *table) refresh(p *process) {
 
 // script returns the file that an interpreter runs, or "".
 func script(args []string, dir string) string {
+	shell := false
 	switch strings.TrimRight(filepath.Base(args[0]), "0123456789.") {
-	case "sh", "bash", "dash", "ash", "ksh", "zsh", "fish", "node", "nodejs", "deno", "bun", "python", "perl", "ruby", "php":
+	case "sh", "bash", "dash", "ash", "ksh", "zsh", "fish":
+		shell = true
+	case "node", "nodejs", "deno", "bun", "python", "perl", "ruby", "php":
 	default:
 		return ""
 	}
 	for _, arg := range args[1:] {
-		if arg == "-c" || arg == "-m" {
+		// What follows these is a module or a program's text, and then its arguments.
+		cluster := len(arg) > 1 && arg[0] == '-' && arg[1] != '-'
+		if cluster && strings.HasSuffix(arg, "c") || !shell && slices.Contains([]string{"-m", "-e", "--eval"}, arg) {
 			break
 		}
 		if !filepath.IsAbs(arg) {
@@ -284,7 +292,7 @@ func (t *table) mayDescend(p, top *process) bool {
 			return true
 		}
 	}
-	return eldest.PID != t.command && eldest.Serial > top.Serial
+	return eldest.PID != t.tree.PID && eldest.Serial > top.Serial
 }
 
 // living returns every process of the tree that lives, parents first.

@@ -56,7 +56,7 @@ func Run(config Config) (*report.Report, error) {
 		return nil, err
 	}
 	defer w.tree.Close()
-	w.procs = newTable(w.tree.PID, images, &w.gaps)
+	w.procs = newTable(w.tree, images, &w.gaps)
 	w.temps = newTempDirs(config.Env, &w.paths)
 	w.machine = policy.New(config.Limits, w)
 	w.started = w.clock.now()

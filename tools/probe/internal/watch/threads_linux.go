@@ -108,9 +108,10 @@ func timeoutOf(call procfs.Syscall, memory procfs.Memory, now time.Duration) (ti
 		}
 		sleeps = true
 	case unix.SYS_FUTEX:
-		if a[1]&futexCommand == futexWait {
+		switch a[1] & futexCommand {
+		case futexWait:
 			at(a[3], time.Nanosecond)
-		} else if a[1]&futexCommand == futexWaitBitset {
+		case futexWaitBitset:
 			at(a[3], time.Nanosecond)
 			absolute(a[1]&futexRealtime != 0)
 		}
