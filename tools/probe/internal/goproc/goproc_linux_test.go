@@ -51,6 +51,9 @@ func TestScene(t *testing.T) {
 				{"LateStart", testLateStart},
 				{"Garbage", testGarbage},
 			} {
+				if check.name == "AtExecve" && p.mode.Foreign() {
+					continue // /proc has the emulator's registers
+				}
 				t.Run(check.name, func(t *testing.T) { check.run(t, p) })
 			}
 		})

@@ -93,9 +93,6 @@ func testAtStack(t *testing.T, p *program) {
 
 // testAtExecve holds a child in execve with a lease on the file that it runs.
 func testAtExecve(t *testing.T, p *program) {
-	if p.mode.Foreign() {
-		t.Skip("/proc has the emulator's registers")
-	}
 	s := p.crowd(t)
 	script := filepath.Join(t.TempDir(), "script")
 	fd, err := unix.Open(script, unix.O_CREAT|unix.O_RDONLY|unix.O_CLOEXEC, 0o700)

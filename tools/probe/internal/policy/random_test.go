@@ -1,7 +1,6 @@
 package policy_test
 
 import (
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"path"
@@ -13,11 +12,16 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/trace"
 )
 
-// forSeeds checks a property once for each seed. A seed names its subtest, so
-// -run repeats a failure.
+// forSeeds checks a property once for each seed, and names the first that fails.
 func forSeeds(t *testing.T, seeds uint64, property func(*testing.T, *rand.Rand)) {
-	for seed := range seeds {
-		if !t.Run(fmt.Sprint(seed), func(t *testing.T) { property(t, rand.New(rand.NewPCG(seed, 0))) }) {
+	var seed uint64
+	defer func() {
+		if t.Failed() {
+			t.Log("seed", seed)
+		}
+	}()
+	for ; seed < seeds; seed++ {
+		if property(t, rand.New(rand.NewPCG(seed, 0))); t.Failed() {
 			return
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -156,10 +157,19 @@ func walk(dir string, visit func(fd int, name string)) {
 func Threads(pid int) []int { return list(Path(pid, "task")) }
 
 // Children returns a process's children, zombies included.
-func Children(pid int) []int {
+func Children(pid int) []int { return childrenOf(pid, Threads(pid)) }
+
+// OwnChildren is Children for a process in which only the calling thread forks.
+// The kernel gives orphans to the main one.
+func OwnChildren() []int {
+	pid := os.Getpid()
+	return childrenOf(pid, slices.Compact([]int{pid, unix.Gettid()}))
+}
+
+func childrenOf(pid int, threads []int) []int {
 	var children []int
 	buf := make([]byte, 512)
-	for _, tid := range Threads(pid) {
+	for _, tid := range threads {
 		data := read(Path(pid, "task/"+strconv.Itoa(tid)+"/children"), buf)
 		if data == nil && tid == pid && InProcess(pid, tid) {
 			return scanChildren(pid) // the kernel lacks CONFIG_PROC_CHILDREN

@@ -115,11 +115,17 @@ func (t *table) find(pid int) *process {
 }
 
 // discover returns the children of a process, after adding those that are new.
-func (t *table) discover(pid int) (children []*process) {
-	for _, child := range procfs.Children(pid) {
-		if child == t.tree.Helper() {
-			continue
-		}
+func (t *table) discover(pid int) []*process { return t.findAll(procfs.Children(pid)) }
+
+// orphans is discover for the probe's own children, less the command and the helper.
+func (t *table) orphans() []*process {
+	return t.findAll(slices.DeleteFunc(procfs.OwnChildren(), func(pid int) bool {
+		return pid == t.tree.Helper() || pid == t.tree.PID && t.tree.Status == nil
+	}))
+}
+
+func (t *table) findAll(pids []int) (children []*process) {
+	for _, child := range pids {
 		if p := t.find(child); p != nil {
 			children = append(children, p)
 		}
@@ -253,7 +259,7 @@ func (t *table) family(top *process) []*process {
 	if top.image.isGo && !top.spawned {
 		return nil // a Go program's children are all seen at their exec
 	}
-	t.discover(selfPID())
+	t.orphans()
 	if !top.image.isGo {
 		t.discover(top.PID)
 	}
@@ -297,7 +303,7 @@ func (t *table) mayDescend(p, top *process) bool {
 
 // living returns every process of the tree that lives, parents first.
 func (t *table) living() []*process {
-	all := t.discover(selfPID())
+	all := t.orphans()
 	for i := 0; i < len(all); i++ {
 		t.refresh(all[i])
 		all = append(all, t.discover(all[i].PID)...)
