@@ -143,9 +143,11 @@ func TestDetachedGrandchildIsTracedToItsTest(t *testing.T) {
 
 func TestFailureThatTheProbeMayHaveCaused(t *testing.T) {
 	eachTrap(t, func(t *testing.T, flags []string) {
-		tr := newTrial(t, flags, suite(t, "TestSleepsForFlag")).run()
-		if tr.Verdict != report.Inconclusive || tr.status != 1 || !strings.Contains(tr.stderr.String(), "the probe may have caused") {
-			t.Errorf("verdict %s and status %d", tr.Verdict, tr.status)
+		for _, test := range []string{"TestSleepsForFlag", "TestSpinsForFlag"} {
+			tr := newTrial(t, flags, suite(t, test)).run()
+			if tr.Verdict != report.Inconclusive || tr.status != 1 || !strings.Contains(tr.stderr.String(), "the probe may have caused") {
+				t.Errorf("%s: verdict %s and status %d", test, tr.Verdict, tr.status)
+			}
 		}
 	})
 }

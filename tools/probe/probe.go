@@ -82,6 +82,8 @@ func lookPath(name string) (path string, status int, err error) {
 	switch {
 	case err == nil || errors.Is(err, exec.ErrDot): // the user put "." in PATH
 		return path, 0, nil
+	case strings.HasSuffix(name, "/..."):
+		return "", statusNotFound, fmt.Errorf("%q: command not found; to test Go packages, write probe go test %[1]q", name)
 	case errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist):
 		return "", statusNotFound, fmt.Errorf("%q: command not found", name)
 	}

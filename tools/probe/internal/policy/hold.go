@@ -16,6 +16,8 @@ const (
 	workFactor = 10
 	// pollingNaps is how many sleeps in a row show that a test polls.
 	pollingNaps = 3
+	// pollingLooks is how many looks for one file show the same.
+	pollingLooks = 10
 	// idleSurveys in a row show that a program is idle. One is not enough: a
 	// survey is no snapshot, and can miss work being handed over.
 	idleSurveys = 2
@@ -28,6 +30,8 @@ type hold struct {
 	brief    bool
 	naps     int           // how many timers it has been held for
 	napUntil time.Duration // when the last of them fires
+	sought   string        // the path that its test last missed
+	looks    int           // how many times in a row
 }
 
 // consider holds a write into directories in use, if it could race.
@@ -238,8 +242,8 @@ func timeoutCutoff(since time.Duration, timers []Timer, counts func(Timer) bool)
 	return cutoff
 }
 
-// look handles a read. A test that has slept and now looks for a file that is
-// not there expects a held write to have happened, so it happens first.
+// look handles a read. A test that looks for a file that is not there, after a
+// sleep or again and again, expects a held write to have happened, so it happens first.
 func (m *Machine) look(c *trace.Call) {
 	if r := m.roots.byPath[c.Path]; r != nil && !c.IsGo() {
 		r.lister = c.Process
@@ -247,7 +251,13 @@ func (m *Machine) look(c *trace.Call) {
 	var expected []*hold
 	if c.Foreground && !c.Within(trace.RemoveAll) {
 		for _, h := range m.holds {
-			if h.naps > 0 && h.root.removal == nil && inside(c.Path, h.root.path) && m.misses(c, h) {
+			if h.root.removal != nil || !inside(c.Path, h.root.path) || !m.misses(c, h) {
+				continue
+			}
+			if h.sought != c.Path {
+				h.sought, h.looks = c.Path, 0
+			}
+			if h.looks++; h.naps > 0 || h.looks >= pollingLooks {
 				expected = append(expected, h)
 			}
 		}

@@ -137,9 +137,10 @@ func (m *Machine) claim(r *root, c *trace.Call) {
 	for _, h := range slices.Clone(m.holds) {
 		switch {
 		case !inside(h.call.Path, r.path):
-		case h.naps > 0 && h.root.removal == nil && m.world.Failed(c.Actor):
-			// The test slept to let this write happen and failed without it.
-			// That is the probe's doing, and no race.
+		case (h.naps > 0 || m.now-h.call.At >= m.limits.Hold/5) && h.root.removal == nil && m.world.Failed(c.Actor):
+			// The test slept or spun to let this write happen, and failed without
+			// it. That is the probe's doing, and no race.
+			m.delayed(h.root, h.call)
 			m.let(h)
 		default:
 			if h.naps > 0 {

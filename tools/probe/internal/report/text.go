@@ -74,7 +74,7 @@ func (t *text) finding(f *Finding) {
 		t.line(t.paint(color, "LATE"), " ", name, fmt.Sprintf("  %s %.1f ms after %s began to remove its directory", pastTense(f.Op), f.AfterMS, test))
 		t.line("  ", grade(f))
 		t.culprit("written by", f.Culprit, f.Writer)
-		t.others(f.Count, "directory", "directories")
+		t.others(f.Count, "race", "races")
 		t.line("  ", advice(f.Writer))
 	case OpenFile:
 		t.line(t.paint(color, "OPEN"), " ", name, "  still open when ", test, " began to remove its directory")
@@ -130,7 +130,7 @@ func advice(w Writer) string {
 	case Timer:
 		return "Nothing waits for this timer. Make Close stop it and wait for its callback: " + fixing + "#timers"
 	case Self:
-		return "The test writes after its directory has gone. Make the directory first, so that it goes last: " + fixing + "#cleanup-order"
+		return "The test writes after its directory has gone. Remove the directory last, as a t.TempDir made first is: " + fixing + "#cleanup-order"
 	case Child:
 		return "Nothing waits for this process. Stop it and wait for it before the removal: " + fixing + "#processes"
 	case Task:

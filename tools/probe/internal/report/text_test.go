@@ -59,7 +59,7 @@ LATE index  renamed into place 20.0 ms after the program began to remove its dir
   started by pid 8: sh
   started by pid 7: hub.test
     serve    hub.go:37
-  and likewise for 2 other directories
+  and likewise for 2 other races
   Nothing waits for this process. Stop it and wait for it before the removal: ` + fixing + `#processes
 
 probe: 0 errors, 1 warning; watched the removal of 2 temporary directories

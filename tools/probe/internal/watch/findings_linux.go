@@ -3,8 +3,11 @@ package watch
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/policy"
 	"github.com/afterclose/afterclose/tools/probe/internal/report"
@@ -39,13 +42,25 @@ func (w *watcher) conclude(r *report.Report, survivors []survivor) {
 	}
 	r.Findings = append(r.Findings, survivorFindings(survivors, lateWriters)...)
 
-	if w.stoppedBy != nil {
-		w.gaps.doubt(fmt.Sprintf("the run was cut short (%v), and this report covers only what came before", w.stoppedBy.Signal))
+	if sig := w.interruption(); sig != nil {
+		w.gaps.doubt(fmt.Sprintf("the run was cut short (%v), and this report covers only what came before", sig))
 	} else if w.tree.Status.ExitStatus() != 0 {
 		w.doubtDelays(result)
 	}
 	w.noteLimits(result)
 	r.Doubts, r.Notes = w.gaps.doubts, w.gaps.notes
+}
+
+// interruption returns the signal that cut the run short, or nil. One that is
+// sent to the whole job can end the command before the probe hears of it.
+func (w *watcher) interruption() os.Signal {
+	if w.stoppedBy != nil {
+		return w.stoppedBy.Signal
+	}
+	if sig := w.tree.Status.Signal(); sig == unix.SIGINT || sig == unix.SIGTERM || sig == unix.SIGHUP || sig == unix.SIGQUIT {
+		return sig
+	}
+	return nil
 }
 
 func descendsFromAny(p *trace.Process, set map[*trace.Process]bool) bool {

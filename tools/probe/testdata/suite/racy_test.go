@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"syscall"
 	"testing"
@@ -257,6 +258,17 @@ func TestSleepsForFlag(t *testing.T) {
 	time.Sleep(300 * time.Millisecond)
 	if len(done) == 0 {
 		t.Fatal("not done")
+	}
+}
+
+func TestSpinsForFlag(t *testing.T) {
+	dir := t.TempDir()
+	done := make(chan error, 1)
+	go func() { done <- save(dir, "file") }()
+	for deadline := time.Now().Add(time.Second); len(done) == 0; runtime.Gosched() {
+		if time.Now().After(deadline) {
+			t.Fatal("not done")
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"testing"
 	"time"
@@ -50,6 +51,17 @@ func TestSoundPollsFlag(t *testing.T) {
 	for names <- "file"; len(results) == 0; {
 		time.Sleep(time.Millisecond)
 	}
+}
+
+func TestSoundSpinsUntilItSees(t *testing.T) {
+	made := filepath.Join(t.TempDir(), "made")
+	go os.Mkdir(made, 0o700)
+	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); runtime.Gosched() {
+		if _, err := os.Stat(made); err == nil {
+			return
+		}
+	}
+	t.Fatal("not made")
 }
 
 func TestSoundSleepsThenLooks(t *testing.T) {
