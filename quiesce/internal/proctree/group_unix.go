@@ -1,0 +1,109 @@
+//go:build linux || darwin
+
+package proctree
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// treesVariable lists the marks of the trees that a process is in. Descendants
+// inherit it, whatever group or session they move to.
+const treesVariable = "QUIESCE_TREES"
+
+// system is a tree on Unix: a process group, and those who have left it.
+type system struct {
+	pid      int // of the command, and so of the group
+	mark     string
+	lifeline lifeline
+	known    map[identity]bool // whether each process seen so far is a member
+}
+
+func start(cmd *exec.Cmd) (*system, error) {
+	var attr syscall.SysProcAttr
+	if cmd.SysProcAttr != nil {
+		attr = *cmd.SysProcAttr
+	}
+	if attr.Pgid != 0 {
+		return nil, Abort(cmd, errors.New("quiesce: the command needs a process group of its own: leave SysProcAttr.Pgid zero"))
+	}
+	attr.Setpgid = !attr.Setsid
+	if err := checkSystem(); err != nil {
+		return nil, Abort(cmd, fmt.Errorf("quiesce: cannot follow a process tree: %w", err))
+	}
+	line, theirs, err := newLifeline()
+	if err != nil {
+		return nil, Abort(cmd, err)
+	}
+	defer theirs.Close() //nolint:errcheck // the command has its own
+
+	s := &system{mark: rand.Text(), lifeline: line, known: map[identity]bool{}}
+	cmd.SysProcAttr = &attr
+	cmd.ExtraFiles = append(slices.Clip(cmd.ExtraFiles), theirs)
+	cmd.Env = append(cmd.Environ(),
+		treesVariable+"="+strings.TrimSpace(os.Getenv(treesVariable)+" "+s.mark),
+		line.variable(2+len(cmd.ExtraFiles)))
+	if err := cmd.Start(); err != nil {
+		s.release()
+		return nil, err
+	}
+	s.pid = cmd.Process.Pid
+	return s, nil
+}
+
+// marks reports whether an entry of an environment shows a descendant.
+func (s *system) marks(entry string) bool {
+	return strings.HasPrefix(entry, treesVariable+"=") && strings.Contains(entry, s.mark)
+}
+
+// A signal to the group fails only if it has no process that this one may
+// signal, which kill then reports for each.
+
+func (s *system) askGroup() {
+	_ = unix.Kill(-s.pid, unix.SIGTERM)
+	_ = unix.Kill(-s.pid, unix.SIGCONT) // a stopped process could not act on it
+}
+
+func (s *system) ask(m member) { _, _ = s.signal(m, unix.SIGTERM), s.signal(m, unix.SIGCONT) }
+
+func (s *system) killGroup() { _ = unix.Kill(-s.pid, unix.SIGKILL) }
+
+func (s *system) kill(m member) (err error) {
+	if m.outside {
+		err = s.signal(m, unix.SIGKILL)
+	} else {
+		err = unix.Kill(m.pid, 0) // sends nothing, and tells whether killGroup was allowed to
+	}
+	if errors.Is(err, unix.ESRCH) {
+		return nil
+	}
+	return err
+}
+
+func (s *system) release() { s.lifeline.cut() }
+
+// obeyed reports whether a process ended of SIGTERM, or says so as a shell does.
+func obeyed(state *os.ProcessState) bool {
+	status, _ := state.Sys().(syscall.WaitStatus)
+	return status.Signal() == unix.SIGTERM || status.ExitStatus() == 128+int(unix.SIGTERM)
+}
+
+func now() time.Duration {
+	var ts unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts) // both systems have this clock
+	return time.Duration(ts.Nano())
+}
+
+func pause(d time.Duration) {
+	timeout := unix.NsecToTimeval(int64(d))
+	_, _ = unix.Select(0, nil, nil, nil, &timeout) // waking early does no harm
+}

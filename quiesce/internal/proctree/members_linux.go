@@ -1,0 +1,95 @@
+package proctree
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/afterclose/afterclose/quiesce/internal/procfs"
+)
+
+func checkSystem() error { return procfs.Check() }
+
+func (s *system) awaitCommand() {
+	for errors.Is(unix.Waitid(unix.P_PID, s.pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
+	}
+}
+
+// maxListings bounds a search on a system that never stops starting processes.
+const maxListings = 16
+
+// members is empty only if the tree is. A listing of /proc is no snapshot: a
+// member can fork and exit between that and the look at it. So the search goes
+// on until a listing has nothing new.
+func (s *system) members() (living []member) {
+	command := procfs.StatOf(s.pid)
+	seen := map[int]procfs.Stat{}
+	for range maxListings {
+		var fresh []procfs.Stat
+		for _, pid := range procfs.PIDs() {
+			if _, ok := seen[pid]; !ok {
+				seen[pid] = procfs.StatOf(pid)
+				fresh = append(fresh, seen[pid])
+			}
+		}
+		slices.SortStableFunc(fresh, func(a, b procfs.Stat) int { return cmp.Compare(a.Started, b.Started) })
+		for _, p := range fresh {
+			if p.Lives && !p.Kernel && p.Started >= command.Started && s.includes(p, seen[p.Parent]) {
+				living = append(living, member{identity{p.PID, p.Started}, p.Name, p.Group != s.pid})
+			}
+		}
+		if len(fresh) == 0 || len(living) > 0 {
+			break
+		}
+	}
+	return living
+}
+
+func (s *system) includes(p, parent procfs.Stat) bool {
+	id := identity{p.PID, p.Started}
+	if p.PID == s.pid || p.Group == s.pid || s.known[identity{parent.PID, parent.Started}] {
+		s.known[id] = true
+	} else if _, ok := s.known[id]; !ok {
+		s.known[id] = slices.ContainsFunc(settledEnviron(p), s.marks) || s.holdsLifeline(p)
+	}
+	return s.known[id]
+}
+
+// settledEnviron returns a process's environment. That reads as empty in the
+// middle of an exec, which is where a process that has just detached often is.
+func settledEnviron(p procfs.Stat) []string {
+	for start := now(); now()-start < 5*time.Second; pause(firstWait) {
+		env, err := procfs.Environ(p.PID)
+		before := p
+		if p = procfs.StatOf(p.PID); len(env) > 0 || err != nil || !p.Lives || p.Image != 0 && p.Image == before.Image {
+			return env
+		}
+	}
+	return nil
+}
+
+func (s *system) holdsLifeline(p procfs.Stat) bool {
+	// This process has it too, and so has each of its children until they exec.
+	self := os.Getpid()
+	return p.PID != self && p.Parent != self &&
+		slices.Contains(slices.Collect(maps.Values(procfs.Files(p.PID))), fmt.Sprintf("pipe:[%d]", s.lifeline.inode))
+}
+
+// signal reaches m or nothing: the descriptor pins a process, which is then checked to be m.
+func (s *system) signal(m member, sig unix.Signal) error {
+	fd, err := unix.PidfdOpen(m.pid, 0)
+	if err != nil {
+		return os.NewSyscallError("pidfd_open", err)
+	}
+	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	if procfs.StatOf(m.pid).Started != m.started {
+		return unix.ESRCH
+	}
+	return unix.PidfdSendSignal(fd, sig, nil, 0)
+}

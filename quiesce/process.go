@@ -1,0 +1,106 @@
+package quiesce
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/afterclose/afterclose/quiesce/internal/caller"
+	"github.com/afterclose/afterclose/quiesce/internal/proctree"
+)
+
+// A Process is a command and all its descendants.
+//
+// Ending it asks the tree to stop, waits for the grace period, kills what is
+// left, and waits until that has gone. The request is SIGTERM, or Ctrl-Break on
+// Windows. The result is
+//
+//   - nil if the command succeeded, or stopped as asked;
+//   - an [exec.ExitError] if it failed;
+//   - an error that wraps [ErrKilled] if any part of the tree had to be killed;
+//   - an error that names each descendant that could not be ended.
+//
+// It goes to whoever calls Wait or Close or, if nobody does, into the error of
+// the owner's Close. The end of a process does not stop its owner.
+type Process struct {
+	owner *Owner
+	tree  *proctree.Tree
+}
+
+// Start starts cmd, whose tree is ended as soon as o begins to close. Once
+// closing has begun it returns [ErrClosed], and starts nothing. Use the Process's
+// Wait in place of cmd's.
+//
+// The command gets a process group of its own, so it cannot read the terminal
+// and does not get its Ctrl-C. Start adds to cmd's Env and, on Unix, its
+// ExtraFiles, by which it knows descendants that leave the group. It sets
+// WaitDelay if that is zero, so that no stray holder of a pipe can hang Close.
+// The context of [exec.CommandContext] would kill the command with no grace: use
+// [exec.Command].
+//
+//go:noinline
+func (o *Owner) Start(cmd *exec.Cmd, grace time.Duration) (*Process, error) {
+	pc := caller.PC()
+	owner, err := o.Child()
+	if err != nil || owner.Enter() != nil {
+		return nil, proctree.Abort(cmd, ErrClosed)
+	}
+	defer owner.Leave()
+	if cmd.WaitDelay == 0 {
+		cmd.WaitDelay = max(grace, time.Second)
+	}
+	tree, err := proctree.Start(cmd)
+	if err != nil {
+		owner.Stop()
+		return nil, err
+	}
+	name := fmt.Sprintf("%q (pid %d)", filepath.Base(cmd.Path), cmd.Process.Pid)
+	// If closing has begun since, the process has still been started, and is ended.
+	_ = owner.hold(resource{"process tree of " + name, pc, func() error {
+		if err := verdict(tree.End(grace), grace); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	}})
+	return &Process{owner, tree}, nil
+}
+
+func verdict(end proctree.Ending, grace time.Duration) error {
+	errs := []error{end.Err}
+	if errors.Is(end.Err, exec.ErrWaitDelay) {
+		errs[0] = fmt.Errorf("a process that could not be traced may still hold its output: %w", end.Err)
+	}
+	if len(end.Killed) > 0 {
+		errs = append(errs, fmt.Errorf("%w after a grace of %v: %s", ErrKilled, grace, strings.Join(end.Killed, ", ")))
+	}
+	if len(end.Left) > 0 {
+		errs = append(errs, fmt.Errorf("could not end %s", strings.Join(end.Left, ", ")))
+	}
+	return join(errs...)
+}
+
+// Wait waits for the command to exit, ends whatever it left behind, and returns
+// the result. As with [exec.Cmd.Wait], finish reading from StdoutPipe first.
+func (p *Process) Wait() error {
+	p.tree.AwaitCommand()
+	return p.Close()
+}
+
+// Close ends the tree now, and returns the result.
+func (p *Process) Close() error { return p.owner.Close() }
+
+// Tie makes this process end when the one that launched it with [Owner.Start]
+// does, however and whenever that happens. Call it first in main. If the
+// launcher is gone already, Tie does not return.
+//
+// The launcher's end cancels ctx, which suits [New]. After grace, this process
+// is killed, with the process group that it leads. On Windows there is no grace:
+// the system kills the whole tree at once, tied or not. There, ctx is cancelled
+// instead by the request to stop, since Ctrl-Break needs a shared console.
+//
+// If this process was not launched that way, tied is false and ctx never ends.
+func Tie(grace time.Duration) (ctx context.Context, tied bool) { return proctree.Tie(grace) }

@@ -1,0 +1,156 @@
+package quiescetest_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/afterclose/afterclose/quiesce"
+	"github.com/afterclose/afterclose/quiesce/quiescetest"
+)
+
+func TestScratchFileWithOddNameBehindALink(t *testing.T) {
+	target, link := t.TempDir(), filepath.Join(t.TempDir(), "link")
+	must(t, os.Symlink(target, link))
+	const name = "a\n\x1b[31m\xff"
+	s := checked(t, link, afterTheEnd(t, func() error { return errors.Join(write(target, name), os.Remove(filepath.Join(target, name))) }))
+	s.want(regexp.QuoteMeta(fmt.Sprintf("LATE %q ", link+"/"+name)))
+}
+
+func TestSocket(t *testing.T) {
+	s := &spy{TB: t}
+	quiescetest.New(s)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	s.end().want(`OPEN socket:`)
+	s = checked(t, "", nothing)
+	if s.want(); !strings.Contains(s.logs, "could not check sockets and pipes (1)") {
+		t.Errorf("the log is %q", s.logs)
+	}
+	must(t, listener.Close())
+}
+
+func TestDetachedProcessIsPlacedByItsArguments(t *testing.T) {
+	dir := t.TempDir()
+	input, feed, err1 := os.Pipe()
+	output, theirs, err2 := os.Pipe()
+	must(t, errors.Join(err1, err2))
+	cmd := exec.Command("sh", "-c", `setsid sh -c 'echo; read _' "$0" <&3 &`, "--dir="+dir+"/sub")
+	cmd.ExtraFiles, cmd.Stdout = []*os.File{input}, theirs
+	must(t, errors.Join(cmd.Run(), input.Close(), theirs.Close()))
+	_, err := output.Read(make([]byte, 1))
+	must(t, err)
+	checked(t, dir, nothing).want(`ALIVE pid \d+: sh -c echo`)
+	checked(t, dir[:len(dir)-1], nothing).want()
+	must(t, feed.Close())
+	_, _ = output.Read(make([]byte, 1)) // its end
+	must(t, output.Close())
+}
+
+// A tree deeper than the limit on descriptors cannot be removed, even by root.
+func TestFailedRemovalListsWhatIsLeft(t *testing.T) {
+	s := &spy{TB: t}
+	_, dir := quiescetest.New(s)
+	must(t, os.MkdirAll(dir+strings.Repeat("/d", 300), 0o700))
+	holdProcess(t, filepath.Join(dir, "d"))
+	limitDescriptors(t, 200)
+	s.end()
+	for _, want := range []string{`cannot remove the directory`, `(?m)^LEFT .*/d/d$`, `(?m)^and 280 more LEFT`, `(?m)^HELD .*/d by pid \d+: `} {
+		if !regexp.MustCompile(want).MatchString(s.errors + s.logs) {
+			t.Errorf("no %q in:\n%s%s", want, s.errors, s.logs)
+		}
+	}
+}
+
+// soundServer uses all that could be mistaken for a leak.
+func soundServer(t *testing.T, o *quiesce.Owner, dir string, round int) {
+	d, err := o.OpenDir(dir)
+	must(t, err)
+	log, err := d.Create("log")
+	must(t, err)
+	_, err = o.Every(100*time.Microsecond, func(context.Context) error { return d.WriteFile("beat", nil, 0o600) })
+	must(t, err)
+	must(t, o.Go(func(ctx context.Context) error {
+		<-ctx.Done()
+		_, err := log.WriteString("goodbye")
+		return err
+	}))
+	if round%10 == 0 {
+		_, err := o.Start(&exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", "exec sleep 3600"}, Dir: dir}, time.Hour)
+		must(t, err)
+	}
+}
+
+func TestNoFalseAlarmInParallelAndUnderLoad(t *testing.T) {
+	load := quiesce.New(context.Background())
+	t.Cleanup(func() { must(t, load.Close()) })
+	for range runtime.NumCPU() {
+		_, err := load.Start(exec.Command("sh", "-c", `while kill -0 $PPID; do :; done`), time.Hour)
+		must(t, err)
+	}
+	for lane := range 8 {
+		t.Run(fmt.Sprint(lane), func(t *testing.T) {
+			t.Parallel()
+			for round := range 250 {
+				s := &spy{TB: t}
+				o, dir := quiescetest.New(s)
+				soundServer(t, o, dir, round)
+				s.end().want()
+			}
+		})
+	}
+}
+
+// BenchmarkCatch reports how many writes that come 50 µs after Close are caught.
+func BenchmarkCatch(b *testing.B) {
+	const delay = 50 * time.Microsecond
+	for name, leave := range map[string]func(write func()) (closeFunc func()){
+		"timer": func(write func()) func() { return func() { time.AfterFunc(delay, write) } },
+		"sleep": func(write func()) func() { return func() { go func() { time.Sleep(delay); write() }() } },
+		// A sleep overshoots, so this one is already running, and watches the clock.
+		"spin": func(write func()) func() {
+			var closed atomic.Pointer[time.Time]
+			go func() {
+				for closed.Load() == nil || time.Since(*closed.Load()) < delay {
+				}
+				write()
+			}()
+			return func() { closed.Store(new(time.Now())) }
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			caught := 0
+			for b.Loop() {
+				var wg sync.WaitGroup
+				dir, s := b.TempDir(), &spy{TB: b}
+				wg.Add(1)
+				closeFunc := leave(func() { defer wg.Done(); _ = write(dir, "late") })
+				quiescetest.Check(s, dir, func() error { closeFunc(); return nil })
+				if wg.Wait(); strings.Contains(s.errors, "\nLATE ") {
+					caught++
+				}
+			}
+			b.ReportMetric(100*float64(caught)/float64(b.N), "caught-%")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+func limitDescriptors(t *testing.T, most uint64) {
+	var old syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &old))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: most, Max: old.Max}))
+	t.Cleanup(func() { must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &old)) })
+}

@@ -1,0 +1,16 @@
+//go:build !linux
+
+package latewrite
+
+import "time"
+
+// Other systems do not order their events against a moment of the caller's, so
+// there are none here.
+type events struct{}
+
+func newEvents() (*events, error) { return nil, nil }
+
+func (*events) add(string) error   { return nil }
+func (*events) take() []string     { return nil }
+func (*events) wait(time.Duration) {}
+func (*events) close()             {}

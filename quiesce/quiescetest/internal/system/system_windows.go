@@ -1,0 +1,121 @@
+package system
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// handleEntry is SYSTEM_HANDLE_TABLE_ENTRY_INFO_EX. Two words come before the
+// first: their number, and one that is reserved.
+type handleEntry struct {
+	_, pid, handle uintptr
+	_              [16]byte
+}
+
+// allHandles returns the handles of every process.
+func allHandles() (map[uint32][]windows.Handle, error) {
+	const word = unsafe.Sizeof(uintptr(0))
+	for words := 1 << 16; ; words *= 4 {
+		buf := make([]uintptr, words)
+		var size uint32
+		err := windows.NtQuerySystemInformation(windows.SystemExtendedHandleInformation, unsafe.Pointer(&buf[0]), uint32(uintptr(words)*word), &size)
+		if errors.Is(err, windows.STATUS_INFO_LENGTH_MISMATCH) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		handles := map[uint32][]windows.Handle{}
+		for _, e := range unsafe.Slice((*handleEntry)(unsafe.Pointer(&buf[2])), buf[0]) {
+			handles[uint32(e.pid)] = append(handles[uint32(e.pid)], windows.Handle(e.handle))
+		}
+		return handles, nil
+	}
+}
+
+// pathOf returns "" unless a handle is that of a file or directory.
+func pathOf(handle windows.Handle) string {
+	// Asking a pipe for its name can block.
+	if kind, _ := windows.GetFileType(handle); kind != windows.FILE_TYPE_DISK {
+		return ""
+	}
+	name := make([]uint16, windows.MAX_LONG_PATH)
+	if _, err := windows.GetFinalPathNameByHandle(handle, &name[0], uint32(len(name)), 0); err != nil {
+		return ""
+	}
+	return strings.TrimPrefix(strings.Replace(windows.UTF16ToString(name), `\\?\UNC\`, `\\`, 1), `\\?\`)
+}
+
+// borrowing keeps one test from seeing a handle that another's check has copied.
+var borrowing sync.Mutex
+
+func ownFiles() (map[uintptr]string, error) {
+	borrowing.Lock()
+	defer borrowing.Unlock()
+	handles, err := allHandles()
+	files := map[uintptr]string{}
+	for _, handle := range handles[uint32(os.Getpid())] {
+		if path := pathOf(handle); path != "" {
+			files[uintptr(handle)] = path
+		}
+	}
+	return files, err
+}
+
+func pathsOf(process windows.Handle, handles []windows.Handle) (paths []string) {
+	borrowing.Lock()
+	defer borrowing.Unlock()
+	for _, theirs := range handles {
+		var ours windows.Handle
+		if windows.DuplicateHandle(process, theirs, windows.CurrentProcess(), &ours, 0, false, windows.DUPLICATE_SAME_ACCESS) == nil {
+			if path := pathOf(ours); path != "" {
+				paths = append(paths, path)
+			}
+			_ = windows.CloseHandle(ours)
+		}
+	}
+	return paths
+}
+
+func startOf(process windows.Handle) int64 {
+	var created, unused windows.Filetime
+	_ = windows.GetProcessTimes(process, &created, &unused, &unused, &unused) // zero is before anything
+	return created.Nanoseconds()
+}
+
+// Processes returns those that have started since this one. Their Command is
+// only the program's name.
+func Processes() ([]Process, error) {
+	snapshot, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPPROCESS, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer windows.CloseHandle(snapshot) //nolint:errcheck // only read
+	handles, err := allHandles()
+	if err != nil {
+		return nil, err
+	}
+	var all []Process
+	since := startOf(windows.CurrentProcess())
+	entry := windows.ProcessEntry32{Size: uint32(unsafe.Sizeof(windows.ProcessEntry32{}))}
+	for more := windows.Process32First(snapshot, &entry); more == nil; more = windows.Process32Next(snapshot, &entry) {
+		name := windows.UTF16ToString(entry.ExeFile[:])
+		if int(entry.ProcessID) == os.Getpid() || strings.EqualFold(name, "conhost.exe") { // the system starts it for a console
+			continue
+		}
+		process, err := windows.OpenProcess(windows.SYNCHRONIZE|windows.PROCESS_QUERY_LIMITED_INFORMATION|windows.PROCESS_DUP_HANDLE, false, entry.ProcessID)
+		if err != nil {
+			continue // it is another user's, or gone
+		}
+		if state, _ := windows.WaitForSingleObject(process, 0); state == uint32(windows.WAIT_TIMEOUT) && startOf(process) >= since {
+			paths := pathsOf(process, handles[entry.ProcessID])
+			all = append(all, Process{int(entry.ProcessID), int(entry.ParentProcessID), []string{name}, paths})
+		}
+		_ = windows.CloseHandle(process)
+	}
+	return all, nil
+}

@@ -1,0 +1,64 @@
+package quiescetest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"go.uber.org/goleak"
+)
+
+func runMain(m interface{ Run() int }, options []goleak.Option) (status int, text string) {
+	// The name is short, because a socket's path has room for about 100 bytes.
+	dir, err := os.MkdirTemp(os.Getenv("GOTMPDIR"), "")
+	if err == nil {
+		err = redirectTemp(dir)
+	}
+	if err != nil {
+		return 1, fmt.Sprintln("quiescetest:", err)
+	}
+	c := &check{dir: dir, base: takeBaseline(), allFiles: true, whole: true, options: options}
+	lines := []string{}
+	if status = m.Run(); status == 0 {
+		c.findRecreated()
+		c.run(func() error { return nil })
+		if lines = c.gaps; len(c.faults) > 0 {
+			status, lines = 1, append(lines, c.text())
+		}
+	}
+	if text, final := remove(dir); text != "" {
+		if lines = append(lines, text); final {
+			status = max(status, 1)
+		}
+	}
+	return status, strings.Join(append(lines, ""), "\n")
+}
+
+func redirectTemp(dir string) error {
+	dir, err := filepath.Abs(dir)
+	for _, name := range []string{"TMPDIR", "TMP", "GOTMPDIR"} {
+		if err == nil && (name != "GOTMPDIR" || os.Getenv(name) != "") {
+			err = os.Setenv(name, dir)
+		}
+	}
+	return err
+}
+
+// testDir matches the directory that holds a test's t.TempDirs, and one of those.
+var testDir = regexp.MustCompile(`^(Test|Benchmark|Fuzz).*\d/\d{3}$`)
+
+// findRecreated finds those that exist after their tests, which have passed and
+// so have removed them.
+func (c *check) findRecreated() {
+	tests, _ := os.ReadDir(c.dir) // an error will show at the removal
+	for _, test := range tests {
+		dirs, _ := os.ReadDir(filepath.Join(c.dir, test.Name()))
+		for _, dir := range dirs {
+			if testDir.MatchString(test.Name() + "/" + dir.Name()) {
+				c.fault(late, safe(filepath.Join(c.dir, test.Name(), dir.Name()))+" came back after its test had removed it")
+			}
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package quiesce
+
+import (
+	"context"
+	"slices"
+)
+
+// A setup is a call of Setup that has not returned.
+type setup struct{ ctx context.Context }
+
+// Setup runs f, which fills o, and makes that all or nothing. If f fails or
+// panics, or ctx ends first, o starts nothing more and is closed, and Setup
+// returns why. Once Setup has returned nil, ctx no longer matters.
+//
+// f is given o's context, and counts as a call in flight. Like Close, Setup must
+// not be called by work that o waits for.
+func (o *Owner) Setup(ctx context.Context, f func(ctx context.Context) error) error {
+	err := o.runSetup(ctx, f)
+	if err == nil && ctx.Err() == nil && o.ctx.Err() == nil {
+		return nil
+	}
+	if err == nil || isEcho(o.ctx, err) {
+		if err = context.Cause(ctx); err == nil {
+			err = ErrClosed
+		}
+	}
+	return join(err, o.Close())
+}
+
+func (o *Owner) runSetup(ctx context.Context, f func(context.Context) error) error {
+	s := &setup{ctx}
+	o.editSetups(func(all []*setup) []*setup { return append(all, s) })
+	defer o.editSetups(func(all []*setup) []*setup {
+		return slices.DeleteFunc(all, func(other *setup) bool { return other == s })
+	})
+	if o.cancelled() || o.Enter() != nil {
+		return ErrClosed
+	}
+	defer o.Leave()
+	defer context.AfterFunc(ctx, o.Stop)()
+
+	returned := false
+	defer func() {
+		if !returned { // runtime.Goexit, as in t.Fatal
+			o.Stop()
+		}
+	}()
+	err := protect(func() error { return f(o.ctx) })
+	returned = true
+	return err
+}
+
+func (o *Owner) editSetups(edit func([]*setup) []*setup) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var all []*setup
+	if old := o.setups.Load(); old != nil {
+		all = slices.Clone(*old)
+	}
+	all = edit(all)
+	o.setups.Store(&all)
+}
+
+// cancelled reports whether any context that governs o has ended, and makes sure
+// that o then stops. [context.AfterFunc] does so too, but only a moment later.
+func (o *Owner) cancelled() bool {
+	ended := o.ctx.Err() != nil
+	for p := o; p != nil && !ended; p = p.parent {
+		if all := p.setups.Load(); all != nil {
+			ended = slices.ContainsFunc(*all, func(s *setup) bool { return s.ctx.Err() != nil })
+		}
+	}
+	if ended {
+		o.Stop()
+	}
+	return ended
+}
