@@ -60,3 +60,25 @@ create_conda_env() {
   log=$(micromamba create --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" 2>&1) ||
     die "micromamba could not install ${*:2}:"$'\n'"$log"
 }
+
+# want PROGRAM PACKAGE... notes the Debian packages of a program that is not on PATH.
+missing=()
+want() { have "$1" || missing+=("${@:2}"); }
+
+install_wanted() {
+  if [[ ${#missing[@]} == 0 ]]; then return; fi
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  have apt-get || die "the tests need ${missing[*]}; install them with this system's package manager"
+  if [[ $EUID != 0 ]]; then
+    sudo -n true 2>/dev/null || die "the tests need more programs; run: sudo apt-get install ${missing[*]}"
+    apt=(sudo -n "${apt[@]}")
+  fi
+  say "installing ${missing[*]}"
+  "${apt[@]}" update >&2
+  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# use_wine DIR makes Wine keep its state in DIR, stay silent, and offer no downloads.
+use_wine() {
+  export WINEPREFIX=$1/prefix WINEDEBUG=-all WINEDLLOVERRIDES='mscoree=;mshtml=;winemenubuilder.exe='
+}
