@@ -31,8 +31,9 @@ func (o *Owner) Close() error {
 }
 
 // Shutdown is [Owner.Close] with a deadline. If ctx ends first, its error wraps
-// the [context.Cause], and names what remains and where each was started.
-// Closing goes on, and no resource is released under work that still runs.
+// the [context.Cause], and names what remains and where each was started. Calls
+// in flight are only counted. Closing goes on, and no resource is released under
+// work that still runs.
 func (o *Owner) Shutdown(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() {
 		o.mu.Lock()

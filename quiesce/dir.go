@@ -37,7 +37,7 @@ type Dir struct {
 func (o *Owner) OpenDir(path string) (*Dir, error) {
 	pc := caller.PC()
 	if o.cancelled() || o.Enter() != nil {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: ErrClosed}
+		return nil, ErrClosed
 	}
 	defer o.Leave()
 	root, err := os.OpenRoot(path)
@@ -46,7 +46,7 @@ func (o *Owner) OpenDir(path string) (*Dir, error) {
 	}
 	d := &Dir{root: root, operations: New(context.Background()), files: map[*File]struct{}{}}
 	if err := o.hold(resource{"directory " + strconv.Quote(path), pc, d.release}); err != nil {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+		return nil, err
 	}
 	return d, nil
 }

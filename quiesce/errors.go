@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"runtime/debug"
 	"slices"
 )
@@ -46,15 +47,18 @@ func protect(f func() error) (err error) {
 	return f()
 }
 
-// isEcho reports whether err says no more than that ctx has ended.
+// isEcho reports whether err says no more than that ctx has been cancelled. An
+// expired deadline may be the work's own, and a Dir never refuses its own
+// owner's work, so those two are failures.
 func isEcho(ctx context.Context, err error) bool {
 	for e := err; e != nil; e = errors.Unwrap(e) {
 		switch e.(type) { //nolint:errorlint // this is the walk
-		case *PanicError, interface{ Unwrap() []error }:
+		case *PanicError, *fs.PathError, interface{ Unwrap() []error }:
 			return false
 		}
 	}
-	return ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, ErrClosed))
+	return ctx.Err() != nil && !errors.Is(err, context.DeadlineExceeded) &&
+		(errors.Is(err, context.Canceled) || errors.Is(err, ErrClosed) || errors.Is(err, context.Cause(ctx)))
 }
 
 // join is [errors.Join], except that it leaves a single error as it is.

@@ -8,7 +8,9 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/afterclose/afterclose/quiesce"
@@ -225,15 +227,17 @@ func ExampleProcess() {
 // This is the main function of a program that another starts with Owner.Start.
 func ExampleTie() {
 	ctx, _ := quiesce.Tie(5 * time.Second)
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
+	defer stop()
 	o := quiesce.New(ctx)
 	check(o.Go(func(context.Context) error {
 		defer o.Stop()
-		fmt.Println("working until done, or until the launcher has gone")
+		fmt.Println("working until done, asked to stop, or orphaned")
 		return nil
 	}))
 	<-o.Context().Done()
 	check(o.Close())
-	// Output: working until done, or until the launcher has gone
+	// Output: working until done, asked to stop, or orphaned
 }
 
 func ExamplePanicError() {

@@ -23,6 +23,7 @@ const scriptVariable = "QUIESCE_TEST_SCRIPT"
 
 func TestMain(m *testing.M) {
 	if script, ok := os.LookupEnv(scriptVariable); ok {
+		signal.Reset(syscall.SIGTERM) // Bazel's main function catches it
 		act(strings.Fields(script))
 		return
 	}

@@ -18,7 +18,8 @@ type Owner struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	parent  *Owner
-	unwatch func() bool // of the context given to New, if that can end
+	outer   context.Context // the one given to New, if that can end
+	unwatch func() bool     // ends the watch on outer
 
 	mu        sync.Mutex
 	changed   sync.Cond // broadcast when awaited reaches zero, and when closed
@@ -49,16 +50,18 @@ func (o *Owner) holdings() *holdings {
 	return o.held
 }
 
-// New returns an open owner, whose context derives from ctx. The end of ctx
+// New returns an open owner, whose context has the values of ctx. The end of ctx
 // stops the owner, as [Owner.Stop] does. Use [context.WithoutCancel] for an owner
 // that should outlive the request that made it.
 func New(ctx context.Context) *Owner {
-	o := newOwner(ctx, nil)
-	if ctx.Done() != nil {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.unwatch = context.AfterFunc(ctx, o.Stop)
+	if ctx.Done() == nil {
+		return newOwner(ctx, nil)
 	}
+	// Only closing cancels the owner's context, so whoever that wakes is refused.
+	o := newOwner(context.WithoutCancel(ctx), nil)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.outer, o.unwatch = ctx, context.AfterFunc(ctx, func() { o.cancelled() })
 	return o
 }
 
@@ -78,7 +81,8 @@ func (o *Owner) Context() context.Context { return o.ctx }
 // before releasing any of o's resources. It can be closed earlier, and its
 // failure does not stop o.
 //
-// Its error goes to whoever calls its Close or, if nobody does, into o's.
+// Its error goes to whoever calls its Close or, if nobody does, is kept for o's.
+// So work for one of many clients should log the client's errors and return nil.
 func (o *Owner) Child() (*Owner, error) {
 	cancelled := o.cancelled()
 	o.mu.Lock()

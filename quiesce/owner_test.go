@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"runtime"
 	"slices"
 	"strings"
@@ -136,6 +137,7 @@ func TestEchoOfClosingIsNoFailure(t *testing.T) {
 	for err, echo := range map[error]bool{
 		context.Canceled: true, quiesce.ErrClosed: true, fmt.Errorf("read: %w", context.Canceled): true,
 		context.DeadlineExceeded: false, errors.Join(context.Canceled, errA): false,
+		&fs.PathError{Op: "write", Err: quiesce.ErrClosed}: false, // through another owner's Dir
 	} {
 		inBubble(t, func(t *testing.T, o *quiesce.Owner) {
 			must(t, o.Go(lingering(0, err)))
@@ -201,11 +203,25 @@ func TestEndOfContextStopsTheOwner(t *testing.T) {
 		used, idle := quiesce.New(ctx), quiesce.New(ctx)
 		released := make(chan struct{})
 		must(t, idle.Defer(func() error { close(released); return nil }))
+		must(t, used.Go(func(ctx context.Context) error { <-ctx.Done(); return fmt.Errorf("get: %w", context.Cause(ctx)) }))
 		cancel(errA)
 		wantIs(t, used.Go(unwanted(t)), quiesce.ErrClosed)
 		wantIs(t, context.Cause(used.Context()), errA)
+		<-idle.Context().Done()
+		wantIs(t, idle.Enter(), quiesce.ErrClosed)
 		<-released
 		must(t, errors.Join(used.Close(), idle.Close()))
+	})
+}
+
+func TestExpiredDeadlineIsAFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		o := quiesce.New(ctx)
+		must(t, o.Go(lingering(0, context.DeadlineExceeded)))
+		<-ctx.Done()
+		wantIs(t, o.Close(), context.DeadlineExceeded)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -25,7 +26,8 @@ import (
 //   - an error that names each descendant that could not be ended.
 //
 // It goes to whoever calls Wait or Close or, if nobody does, into the error of
-// the owner's Close. The end of a process does not stop its owner.
+// the owner's Close. Until one of those, a finished process keeps its pid and
+// pipes. The end of a process does not stop its owner.
 type Process struct {
 	owner *Owner
 	tree  *proctree.Tree
@@ -38,7 +40,10 @@ type Process struct {
 // The command gets a process group of its own, so it cannot read the terminal
 // and does not get its Ctrl-C. Start adds to cmd's Env and, on Unix, its
 // ExtraFiles, by which it knows descendants that leave the group. It sets
-// WaitDelay if that is zero, so that no stray holder of a pipe can hang Close.
+// WaitDelay if that is zero, so that no stray process with a pipe can hang Close.
+// Work of o's has that long to finish reading StdoutPipe. A Stdin, Stdout or
+// Stderr of your own that blocks for ever does hang it, as it does cmd.Wait.
+//
 // The context of [exec.CommandContext] would kill the command with no grace: use
 // [exec.Command].
 //
@@ -61,12 +66,37 @@ func (o *Owner) Start(cmd *exec.Cmd, grace time.Duration) (*Process, error) {
 	name := fmt.Sprintf("%q (pid %d)", filepath.Base(cmd.Path), cmd.Process.Pid)
 	// If closing has begun since, the process has still been started, and is ended.
 	_ = owner.hold(resource{"process tree of " + name, pc, func() error {
-		if err := verdict(tree.End(grace), grace); err != nil {
+		drain := func() { owner.awaitReaders(cmd) }
+		if err := verdict(tree.End(grace, drain), grace); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		return nil
 	}})
 	return &Process{owner, tree}, nil
+}
+
+// awaitReaders gives the work of o's parent time to read the last of a command's
+// StdoutPipe, unless someone has asked for the result and so has finished.
+func (o *Owner) awaitReaders(cmd *exec.Cmd) {
+	_, out := cmd.Stdout.(*os.File)
+	_, errs := cmd.Stderr.(*os.File)
+	mayRead := func() bool {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		return (out || errs) && !o.collected && o.parent.draining()
+	}
+	for end := time.Now().Add(cmd.WaitDelay); mayRead() && time.Now().Before(end); {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// draining reports whether closing has begun and some of o's own work has not ended.
+func (o *Owner) draining() bool {
+	inside := o.calls.inside.Load() > 0
+	for s := o.sites.Load(); s != nil && !inside; s = s.next {
+		inside = s.inside.Load() > 0
+	}
+	return inside
 }
 
 func verdict(end proctree.Ending, grace time.Duration) error {
@@ -101,6 +131,9 @@ func (p *Process) Close() error { return p.owner.Close() }
 // is killed, with the process group that it leads. On Windows there is no grace:
 // the system kills the whole tree at once, tied or not. There, ctx is cancelled
 // instead by the request to stop, since Ctrl-Break needs a shared console.
+//
+// Tie catches no signal. To stop gracefully when asked, catch SIGTERM as the
+// example does.
 //
 // If this process was not launched that way, tied is false and ctx never ends.
 func Tie(grace time.Duration) (ctx context.Context, tied bool) { return proctree.Tie(grace) }

@@ -3,6 +3,9 @@
 package quiesce_test
 
 import (
+	"bufio"
+	"context"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -10,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/afterclose/afterclose/quiesce"
 	"github.com/afterclose/afterclose/quiesce/quiescetest"
@@ -114,4 +118,22 @@ func TestReplaceIsAtomic(t *testing.T) {
 		t.Errorf("the old file was written over with %q", old)
 	}
 	wantContents(t, filepath.Join(path, "state"), "new")
+}
+
+func TestOwnedReaderGetsTheLastWords(t *testing.T) {
+	o, cmd := quiesce.New(t.Context()), actor("deaf ready asked ready")
+	stdout, err := cmd.StdoutPipe()
+	must(t, err)
+	start(t, o, cmd, forever)
+	lines := bufio.NewReader(stdout)
+	must(t, only(lines.ReadString('\n')))
+	var last []byte
+	must(t, o.Go(func(context.Context) (err error) {
+		time.Sleep(100 * time.Millisecond) // a slow reader; any delay must do
+		last, err = io.ReadAll(lines)
+		return err
+	}))
+	if must(t, o.Close()); len(last) == 0 {
+		t.Error("they were lost")
+	}
 }

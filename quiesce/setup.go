@@ -1,6 +1,7 @@
 package quiesce
 
 import (
+	"cmp"
 	"context"
 	"slices"
 )
@@ -16,13 +17,11 @@ type setup struct{ ctx context.Context }
 // not be called by work that o waits for.
 func (o *Owner) Setup(ctx context.Context, f func(ctx context.Context) error) error {
 	err := o.runSetup(ctx, f)
-	if err == nil && ctx.Err() == nil && o.ctx.Err() == nil {
+	if err == nil && ctx.Err() == nil && !o.cancelled() {
 		return nil
 	}
 	if err == nil || isEcho(o.ctx, err) {
-		if err = context.Cause(ctx); err == nil {
-			err = ErrClosed
-		}
+		err = cmp.Or(context.Cause(ctx), ErrClosed)
 	}
 	return join(err, o.Close())
 }
@@ -37,7 +36,7 @@ func (o *Owner) runSetup(ctx context.Context, f func(context.Context) error) err
 		return ErrClosed
 	}
 	defer o.Leave()
-	defer context.AfterFunc(ctx, o.Stop)()
+	defer context.AfterFunc(ctx, func() { o.stopIfEnded(ctx) })()
 
 	returned := false
 	defer func() {
@@ -61,17 +60,27 @@ func (o *Owner) editSetups(edit func([]*setup) []*setup) {
 	o.setups.Store(&all)
 }
 
-// cancelled reports whether any context that governs o has ended, and makes sure
-// that o then stops. [context.AfterFunc] does so too, but only a moment later.
+// cancelled reports whether closing has begun, after beginning it if a context
+// that governs o has ended. [context.AfterFunc] does so too, but a moment later.
 func (o *Owner) cancelled() bool {
-	ended := o.ctx.Err() != nil
-	for p := o; p != nil && !ended; p = p.parent {
+	for p := o; p != nil; p = p.parent {
+		if p.outer != nil {
+			p.stopIfEnded(p.outer)
+		}
 		if all := p.setups.Load(); all != nil {
-			ended = slices.ContainsFunc(*all, func(s *setup) bool { return s.ctx.Err() != nil })
+			for _, s := range *all {
+				p.stopIfEnded(s.ctx)
+			}
 		}
 	}
-	if ended {
-		o.Stop()
+	return o.ctx.Err() != nil
+}
+
+func (o *Owner) stopIfEnded(ctx context.Context) {
+	if ctx.Err() != nil {
+		cause := context.Cause(ctx)
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.stop(cause)
 	}
-	return ended
 }

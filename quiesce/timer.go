@@ -136,7 +136,8 @@ func (t *Timer) call(ctx context.Context) error {
 // Debounce returns a function that asks for f to be called, once d has passed
 // with no further request. A request is never lost: if one is outstanding at
 // Close, f is called then, in its turn among the resources. So f can write
-// through a [Dir] that was opened before the call to Debounce.
+// through a [Dir] that was opened before the call to Debounce, but must not
+// depend on o's context or on [Owner.Enter]. Its error counts as for [Owner.Go].
 //
 // Draining work can still make requests. After the final flush they return
 // [ErrClosed], as Debounce itself does once closing has begun.
@@ -154,7 +155,13 @@ func (o *Owner) Debounce(d time.Duration, f func() error) (request func() error,
 		if !now {
 			return nil
 		}
-		return f()
+		err := f()
+		if !last && isEcho(o.ctx, err) { // closing cut it short
+			mu.Lock()
+			defer mu.Unlock()
+			wanted = true
+		}
+		return err
 	}
 	timer := &Timer{site: o.siteAt("debounced call", pc), f: func(context.Context) error { return flush(false) }}
 	if timer.site == nil || o.hold(resource{"debouncer", pc, func() error { return flush(true) }}) != nil {

@@ -128,3 +128,13 @@ func TestDebounce(t *testing.T) {
 		wantIs(t, request(), quiesce.ErrClosed)
 	})
 }
+
+func TestDebouncedCallThatClosingCutsShortIsMadeAgain(t *testing.T) {
+	inBubble(t, func(t *testing.T, o *quiesce.Owner) {
+		request, err := o.Debounce(0, func() error { return lingering(0, context.Canceled)(o.Context()) })
+		must(t, err)
+		must(t, request())
+		time.Sleep(time.Second)
+		wantIs(t, o.Close(), context.Canceled)
+	})
+}

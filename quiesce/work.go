@@ -106,7 +106,8 @@ func (s *site) find(pc uintptr) *site {
 // returns [ErrClosed], and f does not run.
 //
 // If f returns an error or panics, that stops o and goes into the error of
-// Close. An error that only echoes the closing, such as ctx.Err(), is no failure.
+// Close. Once closing has begun, an error that only echoes it is no failure:
+// [context.Canceled], the context's cause, or a refusal of new work.
 //
 //go:noinline
 func (o *Owner) Go(f func(ctx context.Context) error) error {
@@ -138,7 +139,7 @@ func (s *site) run(f func(context.Context) error) {
 }
 
 func (o *Owner) fail(err error) {
-	if isEcho(o.ctx, err) {
+	if o.cancelled() && isEcho(o.ctx, err) {
 		return
 	}
 	o.mu.Lock()

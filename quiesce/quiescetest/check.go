@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"go.uber.org/goleak"
@@ -34,37 +33,6 @@ type check struct {
 	report
 }
 
-// A baseline is what existed before a test's work began.
-type baseline struct {
-	goroutines goroutines.Dump
-	files      map[uintptr]string // nil if they could not be listed
-	processes  map[int]bool
-}
-
-// baselines holds the baseline of each running test that has called New.
-var baselines sync.Map
-
-// seen holds the goroutineIDs and processIDs that a check has met, so that a
-// later test is not blamed for them. Those are process-wide, and so this is.
-var seen sync.Map
-
-type (
-	goroutineID uint64
-	processID   int
-)
-
-func takeBaseline() *baseline {
-	b := &baseline{goroutines: goroutines.Take(), processes: map[int]bool{}}
-	if b.goroutines.Alone() { // or else they would not be used
-		b.files, _ = system.Files() // the check itself reports an error
-		processes, _ := system.Processes()
-		for _, p := range processes {
-			b.processes[p.PID] = true
-		}
-	}
-	return b
-}
-
 func (c *check) run(closeFunc func() error) {
 	if c.dir != "" {
 		var err error
@@ -84,11 +52,12 @@ func (c *check) run(closeFunc func() error) {
 		c.fault(broken, "Close failed: "+err.Error())
 	}
 	// Descriptors come first, before a collection can close a dropped file.
-	c.checkFiles()
+	sockets := c.checkFiles()
 	watch.Wait(0)
 	c.checkProcesses()
 	watch.Wait(linger - time.Since(end))
 	c.checkGoroutines(before, watch)
+	c.checkSockets(sockets, watch)
 
 	for _, w := range watch.Finish() {
 		c.fault(late, fmt.Sprintf("%s %v after end", c.show(w.Path), w.After.Round(time.Microsecond)))
@@ -130,7 +99,8 @@ func (c *check) show(path string) string {
 	return safe(path)
 }
 
-func (c *check) checkFiles() {
+// checkFiles returns the test's sockets, for checkSockets.
+func (c *check) checkFiles() (sockets []string) {
 	files, err := system.Files()
 	if err != nil {
 		c.gap("descriptors", safe(err.Error()))
@@ -139,6 +109,8 @@ func (c *check) checkFiles() {
 	for _, fd := range slices.Sorted(maps.Keys(files)) {
 		switch name := files[fd]; {
 		case c.base != nil && c.base.files[fd] == name:
+		case c.allFiles && c.alone && c.base.files != nil && strings.HasPrefix(name, "socket:"):
+			sockets = append(sockets, name)
 		case inside(c.real, name), c.allFiles && c.alone && c.base.files != nil:
 			c.fault(open, c.show(name))
 		case !filepath.IsAbs(name) && (c.allFiles || c.base == nil):
@@ -147,6 +119,24 @@ func (c *check) checkFiles() {
 	}
 	if unplaced > 0 {
 		c.gap(fmt.Sprintf("sockets and pipes (%d)", unplaced), "they are placed only for a test that calls New and runs alone")
+	}
+	return sockets
+}
+
+// checkSockets gives them as long as a goroutine gets, since one end of a
+// connection closes only when it has heard of the other's closing.
+func (c *check) checkSockets(sockets []string, watch *latewrite.Watch) {
+	for wait := 100 * time.Microsecond; len(sockets) > 0 && wait < 300*time.Millisecond; wait *= 2 {
+		watch.Wait(wait)
+		files, _ := system.Files() // it has just worked
+		still := map[string]bool{}
+		for _, name := range files {
+			still[name] = true
+		}
+		sockets = slices.DeleteFunc(sockets, func(name string) bool { return !still[name] })
+	}
+	for _, name := range sockets {
+		c.fault(open, name)
 	}
 }
 
@@ -188,5 +178,5 @@ func (c *check) isUsedBy(p system.Process) bool {
 		return strings.Contains(arg+slash, c.real+slash) || filepath.IsAbs(c.dir) && strings.Contains(arg+slash, filepath.Clean(c.dir)+slash)
 	}
 	return c.real != "" && (slices.ContainsFunc(p.Paths, func(path string) bool { return inside(c.real, path) }) ||
-		slices.ContainsFunc(p.Command[1:], names))
+		slices.ContainsFunc(p.Command[1:], names) || names(p.Temp))
 }

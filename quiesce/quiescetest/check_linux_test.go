@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,16 +33,74 @@ func TestScratchFileWithOddNameBehindALink(t *testing.T) {
 }
 
 func TestSocket(t *testing.T) {
+	leaky := func(t *testing.T) *spy {
+		s := &spy{TB: t}
+		quiescetest.New(s)
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		defer func() { must(t, listener.Close()) }()
+		return s.end()
+	}
+	leaky(t).want(`OPEN socket:`)
+	t.Run("parallel", func(t *testing.T) {
+		t.Parallel()
+		s := leaky(t)
+		if s.want(); !strings.Contains(s.logs, "could not check sockets and pipes (1)") {
+			t.Errorf("the log is %q", s.logs)
+		}
+	})
+}
+
+func TestSoundNetworkCode(t *testing.T) {
+	shared := httptest.NewServer(http.NotFoundHandler())
+	defer shared.Close()
+	for range 100 {
+		s := &spy{TB: t}
+		quiescetest.New(s)
+		response, err := shared.Client().Get(shared.URL)
+		must(t, err)
+		_, err = io.Copy(io.Discard, response.Body)
+		must(t, errors.Join(err, response.Body.Close()))
+		shared.Client().CloseIdleConnections() // the server closes its end a moment later
+		s.end().want()
+	}
+
+	// Copying between sockets takes a pipe from a pool of the runtime's.
 	s := &spy{TB: t}
 	quiescetest.New(s)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	s.end().want(`OPEN socket:`)
-	s = checked(t, "", nothing)
-	if s.want(); !strings.Contains(s.logs, "could not check sockets and pipes (1)") {
-		t.Errorf("the log is %q", s.logs)
+	client, err1 := net.Dial("tcp", listener.Addr().String())
+	server, err2 := listener.Accept()
+	must(t, errors.Join(err1, err2, client.Close()))
+	_, err = io.Copy(server, server)
+	must(t, errors.Join(err, server.Close(), listener.Close()))
+	s.end().want()
+}
+
+func init() {
+	// Its shell exits at once, and the job lives until the test closes descriptor 3.
+	suites["orphan"] = func() int {
+		cmd := exec.Command("sh", "-c", `(echo; read _ <&3) 2>&- &`)
+		cmd.Dir, cmd.ExtraFiles = "/", []*os.File{os.Stdin}
+		out, _ := cmd.StdoutPipe()
+		_ = cmd.Start()
+		_, _ = out.Read(make([]byte, 1))
+		_ = cmd.Wait()
+		return 0
 	}
-	must(t, listener.Close())
+}
+
+func TestMainFindsAnOrphan(t *testing.T) {
+	input, feed, err := os.Pipe()
+	must(t, err)
+	cmd := program(t, "orphan")
+	cmd.Stdin = input
+	out, _ := cmd.CombinedOutput()
+	if must(t, input.Close()); !strings.Contains(string(out), "\nALIVE ") {
+		t.Errorf("got:\n%s", out)
+	}
+	must(t, feed.Close())
 }
 
 func TestDetachedProcessIsPlacedByItsArguments(t *testing.T) {

@@ -20,7 +20,8 @@ func runMain(m interface{ Run() int }, options []goleak.Option) (status int, tex
 		return 1, fmt.Sprintln("quiescetest:", err)
 	}
 	c := &check{dir: dir, base: takeBaseline(), allFiles: true, whole: true, options: options}
-	lines := []string{}
+	baselines.Store(mainKey, c.base)
+	var lines []string
 	if status = m.Run(); status == 0 {
 		c.findRecreated()
 		c.run(func() error { return nil })

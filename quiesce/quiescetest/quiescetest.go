@@ -45,19 +45,19 @@ const (
 // [Check], and then the directory is removed. A removal that fails lists what is
 // left and who holds it.
 //
-// Nothing that exists when New is called is blamed on the test, here or by Check.
+// Nothing that exists when New is called is blamed on the test or its subtests.
 // A test that runs alone also answers for every descriptor opened since, such as
 // a socket. An owner that takes a minute to close fails the test with what remains.
 func New(t testing.TB, options ...goleak.Option) (*quiesce.Owner, string) {
 	t.Helper()
 	dir := t.TempDir()
 	base := takeBaseline()
-	baselines.Store(t, base)
+	baselines.LoadOrStore(t.Name(), base)
 	// Not t.Context, which ends before the cleanups that may still need the owner.
 	owner := quiesce.New(context.Background())
 	t.Cleanup(func() {
 		t.Helper()
-		defer baselines.Delete(t)
+		defer baselines.CompareAndDelete(t.Name(), base)
 		c := &check{dir: dir, base: base, allFiles: true, options: options}
 		c.forTest(t, func() error {
 			ctx, cancel := context.WithTimeout(context.Background(), patience)
@@ -83,10 +83,7 @@ func New(t testing.TB, options ...goleak.Option) (*quiesce.Owner, string) {
 // by the options. If the test has failed already, Check adds one line to its log.
 func Check(t testing.TB, dir string, closeFunc func() error, options ...goleak.Option) {
 	t.Helper()
-	c := &check{dir: dir, options: options}
-	if base, ok := baselines.Load(t); ok {
-		c.base, _ = base.(*baseline)
-	}
+	c := &check{dir: dir, base: baselineOf(t.Name()), options: options}
 	c.forTest(t, closeFunc)
 }
 

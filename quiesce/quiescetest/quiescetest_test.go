@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -153,7 +155,7 @@ func TestLeakedGoroutine(t *testing.T) {
 	t.Run("own", func(t *testing.T) {
 		leak(t, false)
 		checked(t, "", nothing).want(stuckGoroutine)
-		checked(t, "", nothing, goleak.IgnoreTopFunction("github.com/afterclose/afterclose/quiesce/quiescetest_test.stuck")).want()
+		checked(t, "", nothing, goleak.IgnoreTopFunction(runtime.FuncForPC(reflect.ValueOf(stuck).Pointer()).Name())).want()
 		t.Run("not its subtest's", func(t *testing.T) { checked(t, "", nothing).want() })
 	})
 	t.Run("orphan", func(t *testing.T) {
@@ -253,6 +255,7 @@ func TestNewClosesAfterLaterCleanupsAndBeforeTheRemoval(t *testing.T) {
 	must(t, o.Go(func(ctx context.Context) error { <-ctx.Done(); return write(dir, "last words") }))
 	s.Cleanup(func() { must(t, o.Context().Err()) })
 	quiescetest.Check(s, dir, nothing, goleak.IgnoreCurrent())
+	t.Run("subtest", func(t *testing.T) { checked(t, "", nothing).want() })
 	s.end().want()
 	if _, err := os.Stat(dir); !errors.Is(err, os.ErrNotExist) || o.Context().Err() == nil {
 		t.Errorf("the directory: %v; the owner: %v", err, o.Context().Err())

@@ -33,7 +33,7 @@ type member struct {
 
 type identity struct {
 	pid     int
-	started uint64
+	started uint64 //nolint:unused // Windows needs none, because a handle pins the pid
 }
 
 func (m member) String() string { return fmt.Sprintf("%q (pid %d)", m.name, m.pid) }
@@ -75,8 +75,9 @@ type Ending struct {
 	Left   []string // those that could not be killed, and why
 }
 
-// End ends the tree, and returns once it has gone. Call it once.
-func (t *Tree) End(grace time.Duration) (end Ending) {
+// End ends the tree, and returns once it has gone. It calls drain before it
+// closes the command's pipes. Call it once.
+func (t *Tree) End(grace time.Duration, drain func()) (end Ending) {
 	isCommand := func(m member) bool { return m.pid == t.cmd.Process.Pid }
 	living := t.sys.members()
 	asked, killed := slices.ContainsFunc(living, isCommand), false
@@ -87,6 +88,7 @@ func (t *Tree) End(grace time.Duration) (end Ending) {
 	}
 
 	t.sys.awaitCommand()
+	drain()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.reaped = true

@@ -11,6 +11,7 @@ type Process struct {
 	PID, Parent int
 	Command     []string
 	Paths       []string // its working directory and open files, where the system tells
+	Temp        string   // its TMPDIR, on Linux
 }
 
 // Files returns what each of this process's descriptors refers to: an absolute

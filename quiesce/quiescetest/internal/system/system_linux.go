@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/afterclose/afterclose/quiesce/internal/procfs"
 )
 
@@ -18,11 +20,18 @@ func ownFiles() (map[uintptr]string, error) {
 	for fd, name := range procfs.Files(os.Getpid()) {
 		// These are the Go runtime's, or a reader's of /proc such as this one.
 		system := strings.HasPrefix(name, "anon_inode:") || strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/sys/")
-		if !system && (inherited[fd] != name || filepath.IsAbs(name)) {
+		if !system && !isSplicePipe(fd) && (inherited[fd] != name || filepath.IsAbs(name)) {
 			files[uintptr(fd)] = name
 		}
 	}
 	return files, procfs.Check()
+}
+
+// isSplicePipe knows by its size a pipe that Go pools for copying between sockets
+// (maxSpliceSize in internal/poll/splice_linux.go).
+func isSplicePipe(fd int) bool {
+	size, _ := unix.FcntlInt(uintptr(fd), unix.F_GETPIPE_SZ, 0)
+	return size == 1<<20
 }
 
 // Processes returns those that have started since this one.
@@ -41,6 +50,12 @@ func Processes() ([]Process, error) {
 		// Until its exec is over, a child has copies of every test's descriptors.
 		if s.Image != 0 && (s.Image != self.Image || s.Parent != self.PID) {
 			p.Paths = slices.AppendSeq([]string{procfs.Dir(pid)}, maps.Values(procfs.Files(pid)))
+		}
+		env, _ := procfs.Environ(pid) // another user's is secret
+		for _, entry := range env {
+			if dir, ok := strings.CutPrefix(entry, "TMPDIR="); ok {
+				p.Temp = dir
+			}
 		}
 		if len(p.Command) == 0 {
 			p.Command = []string{s.Name}

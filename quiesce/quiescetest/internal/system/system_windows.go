@@ -113,7 +113,7 @@ func Processes() ([]Process, error) {
 		}
 		if state, _ := windows.WaitForSingleObject(process, 0); state == uint32(windows.WAIT_TIMEOUT) && startOf(process) >= since {
 			paths := pathsOf(process, handles[entry.ProcessID])
-			all = append(all, Process{int(entry.ProcessID), int(entry.ParentProcessID), []string{name}, paths})
+			all = append(all, Process{PID: int(entry.ProcessID), Parent: int(entry.ParentProcessID), Command: []string{name}, Paths: paths})
 		}
 		_ = windows.CloseHandle(process)
 	}

@@ -1,0 +1,54 @@
+package quiescetest
+
+import (
+	"cmp"
+	"strings"
+	"sync"
+
+	"github.com/afterclose/afterclose/quiesce/quiescetest/internal/goroutines"
+	"github.com/afterclose/afterclose/quiesce/quiescetest/internal/system"
+)
+
+// A baseline is what existed before a test's work began.
+type baseline struct {
+	goroutines goroutines.Dump
+	files      map[uintptr]string // nil if they could not be listed
+	processes  map[int]bool
+}
+
+// baselines holds, by name, that of each running test that has called New.
+var baselines sync.Map
+
+// mainKey is the name of Main's baseline, which no test can have.
+const mainKey = " Main"
+
+// baselineOf returns the baseline of a test, of its nearest parent that has one, or of Main.
+func baselineOf(test string) *baseline {
+	for name := test; ; name = name[:max(strings.LastIndexByte(name, '/'), 0)] {
+		if b, ok := baselines.Load(cmp.Or(name, mainKey)); ok || name == "" {
+			base, _ := b.(*baseline)
+			return base
+		}
+	}
+}
+
+// seen holds the goroutineIDs and processIDs that a check has met, so that a
+// later test is not blamed for them. Those are process-wide, and so this is.
+var seen sync.Map
+
+type (
+	goroutineID uint64
+	processID   int
+)
+
+func takeBaseline() *baseline {
+	b := &baseline{goroutines: goroutines.Take(), processes: map[int]bool{}}
+	if b.goroutines.Alone() { // or else they would not be used
+		b.files, _ = system.Files() // the check itself reports an error
+		processes, _ := system.Processes()
+		for _, p := range processes {
+			b.processes[p.PID] = true
+		}
+	}
+	return b
+}
