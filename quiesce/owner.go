@@ -61,7 +61,7 @@ func New(ctx context.Context) *Owner {
 	o := newOwner(context.WithoutCancel(ctx), nil)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.outer, o.unwatch = ctx, context.AfterFunc(ctx, func() { o.cancelled() })
+	o.outer, o.unwatch = ctx, context.AfterFunc(ctx, func() { o.stopIfEnded(ctx) })
 	return o
 }
 

@@ -93,14 +93,17 @@ func init() {
 
 func TestMainFindsAnOrphan(t *testing.T) {
 	input, feed, err := os.Pipe()
-	must(t, err)
+	gone, inherited, err2 := os.Pipe()
+	must(t, errors.Join(err, err2))
 	cmd := program(t, "orphan")
-	cmd.Stdin = input
+	cmd.Stdin, cmd.ExtraFiles = input, []*os.File{nil, inherited}
 	out, _ := cmd.CombinedOutput()
-	if must(t, input.Close()); !strings.Contains(string(out), "\nALIVE ") {
+	if must(t, errors.Join(input.Close(), inherited.Close())); !strings.Contains(string(out), "\nALIVE ") {
 		t.Errorf("got:\n%s", out)
 	}
 	must(t, feed.Close())
+	_, err = io.ReadAll(gone)
+	must(t, errors.Join(err, gone.Close()))
 }
 
 func TestDetachedProcessIsPlacedByItsArguments(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -30,6 +31,10 @@ var binaries string
 type withBinaries struct{ *testing.M }
 
 func (m withBinaries) Run() int {
+	// A background job starts with interrupts ignored, which its children would inherit.
+	if signal.Ignored(os.Interrupt) {
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	}
 	var err error
 	if binaries, err = os.MkdirTemp("", "fixtures"); err != nil {
 		fmt.Fprintln(os.Stderr, err)
