@@ -52,9 +52,11 @@ func protect(f func() error) (err error) {
 // owner's work, so those two are failures.
 func isEcho(ctx context.Context, err error) bool {
 	for e := err; e != nil; e = errors.Unwrap(e) {
-		switch e.(type) { //nolint:errorlint // this is the walk
-		case *PanicError, *fs.PathError, interface{ Unwrap() []error }:
+		switch e := e.(type) { //nolint:errorlint // this is the walk
+		case *PanicError, *fs.PathError:
 			return false
+		case interface{ Unwrap() []error }:
+			return !slices.ContainsFunc(e.Unwrap(), func(part error) bool { return !isEcho(ctx, part) })
 		}
 	}
 	return ctx.Err() != nil && !errors.Is(err, context.DeadlineExceeded) &&

@@ -136,7 +136,7 @@ func TestFailureStopsTheOwnerAndErrorsAreJoined(t *testing.T) {
 func TestEchoOfClosingIsNoFailure(t *testing.T) {
 	for err, echo := range map[error]bool{
 		context.Canceled: true, quiesce.ErrClosed: true, fmt.Errorf("read: %w", context.Canceled): true,
-		context.DeadlineExceeded: false, errors.Join(context.Canceled, errA): false,
+		context.DeadlineExceeded: false, errors.Join(context.Canceled, errA): false, errors.Join(context.Canceled, nil): true,
 		&fs.PathError{Op: "write", Err: quiesce.ErrClosed}: false, // through another owner's Dir
 	} {
 		inBubble(t, func(t *testing.T, o *quiesce.Owner) {
@@ -170,7 +170,7 @@ func TestPanicKeepsItsStack(t *testing.T) {
 			time.Sleep(time.Second)
 			err := o.Close()
 			wantIs(t, err, errA, errB)
-			if p, ok := errors.AsType[*quiesce.PanicError](err); !ok || !strings.Contains(string(p.Stack), "quiesce_test.explode(") {
+			if p, ok := errors.AsType[*quiesce.PanicError](err); !ok || !strings.Contains(string(p.Stack), "_test.explode(") {
 				t.Errorf("%s: got %v", name, err)
 			}
 		})
