@@ -82,3 +82,15 @@ install_wanted() {
 use_wine() {
   export WINEPREFIX=$1/prefix WINEDEBUG=-all WINEDLLOVERRIDES='mscoree=;mshtml=;winemenubuilder.exe='
 }
+
+# The prefix of the modules' paths.
+repository=github.com/afterclose/afterclose
+
+# use_pins makes the go command ignore go.work, and fetch a pinned sibling module
+# from this checkout, since that commit may not be published yet.
+use_pins() {
+  local private n=${GIT_CONFIG_COUNT:-0}
+  private=$(go env GOPRIVATE)
+  export GOWORK=off GOPRIVATE=$repository${private:+,$private} GIT_CONFIG_COUNT=$((n + 1)) \
+    "GIT_CONFIG_KEY_$n=url.file://$root.insteadOf" "GIT_CONFIG_VALUE_$n=https://$repository"
+}

@@ -1,0 +1,13 @@
+module github.com/afterclose/afterclose/agentfix
+
+go 1.26.0
+
+require (
+	github.com/afterclose/afterclose/quiesce v0.0.0-20261225214222-e49b05029f04
+	golang.org/x/text v0.45.0
+)
+
+require (
+	go.uber.org/goleak v1.3.0 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+)
