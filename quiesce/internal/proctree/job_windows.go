@@ -146,12 +146,12 @@ func (s *system) members() (living []member) {
 	}
 	for _, pid := range listed {
 		if _, ok := s.handles[uint32(pid)]; !ok {
-			living = append(living, member{identity: identity{pid: int(pid)}, name: "process"})
+			living = append(living, member{identity: identity{int(pid), 0}, name: "process"})
 		}
 	}
 	for pid, handle := range s.handles {
 		if state, _ := windows.WaitForSingleObject(handle, 0); state == uint32(windows.WAIT_TIMEOUT) {
-			living = append(living, member{identity: identity{pid: int(pid)}, name: programOf(handle)})
+			living = append(living, member{identity: identity{int(pid), 0}, name: programOf(handle)})
 		}
 	}
 	return living

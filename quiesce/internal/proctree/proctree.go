@@ -33,7 +33,7 @@ type member struct {
 
 type identity struct {
 	pid     int
-	started uint64 //nolint:unused // Windows needs none, because a handle pins the pid
+	started uint64 // 0 on Windows, where a handle pins the pid
 }
 
 func (m member) String() string { return fmt.Sprintf("%q (pid %d)", m.name, m.pid) }
