@@ -86,9 +86,19 @@ func parseStat(text string) Stat {
 	return s
 }
 
+// words takes the file in one read. An exec between two would cut it short unnoticed.
 func words(file string) ([]string, error) {
-	data, err := os.ReadFile(file)
-	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 }), err
+	fd, err := unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd) //nolint:errcheck // only read
+	for size := 16 << 10; ; size *= 4 {
+		buf := make([]byte, size)
+		if n, err := unix.Pread(fd, buf, 0); n < size {
+			return strings.FieldsFunc(string(buf[:max(n, 0)]), func(r rune) bool { return r == 0 }), err
+		}
+	}
 }
 
 // Environ returns the environment that a process was started with.

@@ -2,6 +2,8 @@ package procfs
 
 import (
 	"os"
+	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -36,4 +38,18 @@ func FuzzParseStat(f *testing.F) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	})
+}
+
+func TestEnvironIsWholeOrEmptyDuringAnExec(t *testing.T) {
+	cmd := exec.Command("env", append(slices.Repeat([]string{"env"}, 100), "true")...)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "A=" + strings.Repeat("a", 100_000), "LAST=1"}
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer cmd.Wait() //nolint:errcheck // only its execs matter
+	for StatOf(cmd.Process.Pid).Lives {
+		if env, _ := Environ(cmd.Process.Pid); len(env) > 0 && env[len(env)-1] != "LAST=1" {
+			t.Fatalf("the environment was cut short after %d bytes", len(strings.Join(env, " ")))
+		}
+	}
 }
