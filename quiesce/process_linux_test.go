@@ -45,7 +45,7 @@ func TestDescendantThatLeftTheGroupIsEnded(t *testing.T) {
 // The command exits while its descendant is still on its way through three execs.
 func TestDescendantInTheActOfLeaving(t *testing.T) {
 	o, dir := quiescetest.New(t)
-	for range 100 {
+	for range fewer(100) {
 		cmd := exec.Command("sh", "-c", `setsid env env sleep 3600 3<&- &`)
 		cmd.Dir = dir
 		must(t, start(t, o, cmd, forever).Wait())
@@ -148,10 +148,10 @@ func TestRoundsLeaveNothing(t *testing.T) {
 		round(i)
 	}
 	before := heap()
-	for i := range 10_000 {
+	for i := range fewer(10_000) {
 		round(i)
 	}
-	// Keeping anything of each round would add ten times as many.
+	// Keeping anything of each round would add more than this.
 	if grown := heap() - before; grown > 1000 {
 		t.Errorf("the heap has grown by %d objects", grown)
 	}

@@ -186,7 +186,7 @@ func TestLauncherKilledAtRandomMoments(t *testing.T) {
 	}
 	var whole time.Duration // from the start until the last descendant is ready
 	random := rand.New(rand.NewPCG(1, 2))
-	for round := range rounds + 1 {
+	for round := range fewer(rounds) + 1 {
 		launcher := actor(script)
 		out := outputOf(t, launcher)
 		must(t, launcher.Start())

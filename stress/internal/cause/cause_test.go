@@ -1,0 +1,75 @@
+package cause
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+var cases = []struct {
+	name, output string
+	hung         bool
+	want         string
+}{
+	{name: "silent", want: "exit status 1"},
+	{name: "script", output: "working\r\nrm: cannot remove 'x'\r\n\r\n", want: "exit status 1: rm: cannot remove 'x'"},
+	{name: "bats", output: "1..2\nok 1 a\nnot ok 2 tears down\n# (in test file)\n", want: "not ok 2 tears down"},
+	{name: "no message", output: "--- FAIL: TestA (0.00s)\nFAIL\n", want: "TestA: exit status 1"},
+	{
+		name:   "subtest",
+		output: "--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/b (0.00s)\n        a_test.go:3: a log\n        a_test.go:4: got 1\n--- FAIL: TestB (0.00s)\n    a_test.go:9: other\n",
+		want:   "TestA/b: a_test.go:4: got 1",
+	},
+	{
+		name:   "verbose and parallel",
+		output: "\x16=== RUN   TestA\n=== PAUSE TestA\n=== RUN   TestB\n=== CONT  TestA\n    a_test.go:4: got 1\n=== NAME  TestB\n    a_test.go:9: a log\n--- PASS: TestB (0.00s)\n\x16--- FAIL: TestA (0.00s)\n",
+		want:   "TestA: a_test.go:4: got 1",
+	},
+	{name: "panic", output: "panic: boom\n\ngoroutine 7 [running]:\nexample.com/a.TestA.func1()\n", want: "TestA: panic: boom"},
+	{
+		name:   "data race",
+		output: "==================\nWARNING: DATA RACE\nWrite at 0x00c0 by goroutine 8:\n  a.(*S).flush()\n      a.go:3\n--- FAIL: TestA (0.00s)\n    testing.go:1: race detected\n",
+		want:   "TestA: data race in a.(*S).flush()",
+	},
+	{name: "probe", output: "--- FAIL: TestA (0.00s)\n    testing.go:1: TempDir\n\nLATE 001/index  created 1 ms after\n", want: "TestA: LATE 001/index created 1 ms after"},
+	{name: "hang", output: "SIGQUIT: quit\ngoroutine 7 [sleep]:\na.TestStuck(0x1)\n", hung: true, want: "TestStuck: hang"},
+	{name: "long", output: "panic: " + strings.Repeat("é", 300), want: "panic: " + strings.Repeat("é", 193) + "…"},
+}
+
+func TestOf(t *testing.T) {
+	for _, tt := range cases {
+		if got := Of(tt.output, "exit status 1", tt.hung).String(); got != tt.want {
+			t.Errorf("%s: got %q, want %q", tt.name, got, tt.want)
+		}
+	}
+}
+
+func TestKey(t *testing.T) {
+	for _, tt := range []struct {
+		a, b Cause
+		same bool
+	}{
+		{Cause{"TestA/x", "a.go:4: unlinkat /tmp/s1/7-1/TestA123/001: after 1.5ms"}, Cause{"TestA/y", "a.go:4: unlinkat /tmp/s22/9-10/TestA9/001: after 980µs"}, true},
+		{Cause{"", "rm: /tmp/tmp.aBcDeFgHiJ at 0xc000f"}, Cause{"", "rm: /tmp/tmp.Zz9yXwVuTs at 0xc0123"}, true},
+		{Cause{"TestA", "a.go:4: got 1"}, Cause{"TestA", "a.go:5: got 1"}, false},
+		{Cause{"TestA", "v2.go:4: got 1"}, Cause{"TestA", "v2.go:5: got 1"}, false},
+		{Cause{"Test1", "a.go:4: got 1"}, Cause{"Test2", "a.go:4: got 1"}, false},
+		{Cause{"", "exit status 1"}, Cause{"", "exit status 2"}, false},
+	} {
+		if same := tt.a.Key() == tt.b.Key(); same != tt.same {
+			t.Errorf("the keys are %q and %q", tt.a.Key(), tt.b.Key())
+		}
+	}
+}
+
+func FuzzOf(f *testing.F) {
+	for _, tt := range cases {
+		f.Add(tt.output, tt.hung)
+	}
+	f.Fuzz(func(t *testing.T, output string, hung bool) {
+		c := Of(output, "exit status 1", hung)
+		if c.Text == "" || utf8.RuneCountInString(c.Text) > maxText+1 || strings.Contains(c.String()+c.Key(), "\n") {
+			t.Errorf("got %q", c)
+		}
+	})
+}

@@ -1,0 +1,154 @@
+package matrix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/afterclose/afterclose/quiesce"
+	"github.com/afterclose/afterclose/stress/internal/load"
+	"github.com/afterclose/afterclose/stress/internal/report"
+	"github.com/afterclose/afterclose/stress/internal/shepherd"
+	"github.com/afterclose/afterclose/stress/internal/stall"
+)
+
+var errFailFast = errors.New("a run failed, with --failfast")
+
+// runCells runs the cells one after another, since each loads the whole machine.
+func (r *runner) runCells(ctx context.Context) error {
+	end := time.Now().Add(r.time)
+	for i, c := range r.results.Cells {
+		// A cell that overruns shortens the later ones.
+		share := time.Until(end) / time.Duration(len(r.results.Cells)-i)
+		if err := r.runCell(ctx, &cell{Cell: c, number: i + 1, share: share}); err != nil || ctx.Err() != nil {
+			return err
+		}
+		r.status.finished(c)
+	}
+	return nil
+}
+
+// A cell is a report's cell while it runs.
+type cell struct {
+	*report.Cell
+	number int
+	share  time.Duration // of --time
+	start  time.Time
+	watch  *stall.Watch
+	taken  int // how many runs have been handed out; under the tally's lock
+}
+
+func (r *runner) runCell(ctx context.Context, c *cell) error {
+	// An interrupt must not reach the processes before the shepherds have heard of it.
+	owner := quiesce.New(context.WithoutCancel(ctx))
+	err := owner.Setup(context.Background(), func(context.Context) (err error) {
+		if err := load.Start(owner, c.Load, r.scratch); err != nil {
+			return err
+		}
+		if c.watch, err = stall.Start(owner); err != nil {
+			return err
+		}
+		c.start = time.Now()
+		if r.status.live {
+			if _, err := owner.Every(statusPeriod, func(context.Context) error { r.showProgress(c); return nil }); err != nil {
+				return err
+			}
+		}
+		err = r.runWorkers(ctx, owner, c)
+		c.Elapsed, c.Stalls = time.Since(c.start), c.watch.Between(c.start, time.Now())
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return owner.Close()
+}
+
+// runWorkers returns when the cell has had its runs, ctx has ended or a worker has failed.
+func (r *runner) runWorkers(ctx context.Context, processes *quiesce.Owner, c *cell) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	workers := r.parallel
+	if r.runs > 0 {
+		workers = min(workers, r.runs)
+	}
+	results := make(chan error, workers)
+	for range workers {
+		go func() { results <- r.work(ctx, processes, c) }()
+	}
+	var first error
+	for range workers {
+		if err := <-results; err != nil && (first == nil || errors.Is(first, errFailFast)) {
+			first = err
+			cancel(err)
+		}
+	}
+	return first
+}
+
+// work keeps one shepherd busy.
+func (r *runner) work(ctx context.Context, processes *quiesce.Owner, c *cell) (err error) {
+	s, err := shepherd.Start(processes, shepherd.Plan{
+		Steps: r.steps, Scratch: r.scratch, Procs: c.Procs, Timeout: r.timeout, Pauses: c.Load == load.Stalled, Probe: r.Probe,
+	})
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, s.Abort)()
+	defer func() {
+		if closed := s.Close(); err == nil {
+			err = closed
+		}
+	}()
+	for next, end := r.take(c); next < end && ctx.Err() == nil; {
+		within := statusPeriod
+		if r.time > 0 {
+			within = min(within, c.share-time.Since(c.start))
+		}
+		batch, err := s.Order(r.seed+uint64(next), end-next, within)
+		failed := r.count(c, batch)
+		switch {
+		case errors.Is(err, shepherd.ErrAborted) && ctx.Err() != nil:
+			return nil
+		case err != nil:
+			return err
+		case failed && r.failFast:
+			return errFailFast
+		case r.time > 0 && time.Since(c.start) >= c.share:
+			return nil
+		}
+		if next += batch.Runs; next == end {
+			next, end = r.take(c)
+		}
+	}
+	return nil
+}
+
+// take hands out the numbers of some runs: fewer as the cell nears its end, so
+// that the workers finish together.
+func (r *runner) take(c *cell) (first, end int) {
+	const most = 64
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	left := math.MaxInt
+	if r.runs > 0 {
+		left = r.runs - c.taken
+	}
+	first = c.taken
+	c.taken += min(left, most, 1+left/(4*r.parallel))
+	return first, c.taken
+}
+
+func (r *runner) showProgress(c *cell) {
+	r.mu.Lock()
+	done := fmt.Sprint(c.Runs)
+	_, failures := r.results.Totals()
+	r.mu.Unlock()
+	if r.runs > 0 {
+		done += fmt.Sprint("/", r.runs)
+	}
+	r.status.show(fmt.Sprintf("[%d/%d] %v: %s runs in %v; %d failed in all",
+		c.number, len(r.results.Cells), c.Place, done, time.Since(c.start).Truncate(time.Second), failures))
+}

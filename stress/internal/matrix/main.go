@@ -1,0 +1,185 @@
+// Package matrix is the runner: it takes a command through each load and each
+// GOMAXPROCS, and reports.
+package matrix
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"github.com/afterclose/afterclose/stress/internal/gotest"
+	"github.com/afterclose/afterclose/stress/internal/report"
+	"github.com/afterclose/afterclose/stress/internal/shepherd"
+)
+
+// The exit statuses.
+const (
+	statusFailed        = 1
+	statusFault         = 125
+	statusNotExecutable = 126
+	statusNotFound      = 127
+	statusInterrupted   = 130
+)
+
+// A Host is the program that the runner is part of.
+type Host struct {
+	Stdout, Stderr io.Writer
+	Probe          string // the probe's executable, if there is one
+	GoTest         bool   // the command is a Go test binary, whatever its name
+	ShowLogs       bool   // print each cause's log, for a reader who cannot open it
+
+	// Replay returns the command line that runs a command with these flags.
+	Replay func(flags, command []string) []string
+}
+
+// Main runs a command line until it is done or a signal comes, and returns the exit status.
+func (h Host) Main(args []string) int {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	defer stop()
+	// A reader of the report that has gone must not cost the saved results.
+	unread := make(chan os.Signal, 1)
+	signal.Notify(unread, syscall.SIGPIPE)
+	defer signal.Stop(unread)
+	return h.Run(ctx, args)
+}
+
+// Run is Main, with ctx in place of the signals.
+func (h Host) Run(ctx context.Context, args []string) int {
+	o, err := parse(args)
+	if errors.Is(err, flag.ErrHelp) {
+		fmt.Fprint(h.Stdout, usage())
+		return 0
+	}
+	status := statusFault
+	if err == nil {
+		status, err = (&runner{Host: h, options: o}).run(ctx)
+	}
+	if err != nil {
+		fmt.Fprint(h.Stderr, report.SafeLines("probe stress: "+err.Error()))
+	}
+	return status
+}
+
+// A runner is one matrix.
+type runner struct {
+	Host
+	*options
+	scratch string
+	steps   []shepherd.Step
+	status  *statusLine
+	tally
+}
+
+func (r *runner) run(ctx context.Context) (status int, err error) {
+	path, status, err := lookPath(r.command[0])
+	if err != nil {
+		return status, err
+	}
+	if err := r.checkOutputs(); err != nil {
+		return statusFault, err
+	}
+	r.results = report.Report{
+		Command: r.command, System: runtime.GOOS + "/" + runtime.GOARCH, Cores: runtime.NumCPU(), Parallel: r.parallel, Seed: r.seed,
+	}
+	for _, level := range r.loads {
+		for _, procs := range r.procs {
+			r.results.Cells = append(r.results.Cells, &report.Cell{Place: report.Place{Load: level, Procs: procs}})
+		}
+	}
+
+	r.status = newStatusLine(r.Stderr)
+	err = r.inScratch(func() error {
+		if err := r.plan(ctx, path); err != nil {
+			return err
+		}
+		return r.runCells(ctx)
+	})
+	r.status.show("")
+	return r.conclude(ctx.Err() != nil, err)
+}
+
+// inScratch calls f with a directory for compiled tests, the load and the runs.
+func (r *runner) inScratch(f func() error) error {
+	temp, err := filepath.Abs(os.TempDir())
+	if err == nil {
+		r.scratch, err = os.MkdirTemp(temp, "s") // short, since a socket's path has room for about 100 bytes
+	}
+	if err != nil {
+		return fmt.Errorf("cannot make a temporary directory: %w", err)
+	}
+	err = f()
+	_, removal := shepherd.Remove(r.scratch)
+	return errors.Join(err, removal)
+}
+
+// plan works out the steps of a run.
+func (r *runner) plan(ctx context.Context, path string) (err error) {
+	if r.probe && r.Probe == "" {
+		return errors.New("--probe needs the probe command; under Bazel, use --run_under")
+	}
+	r.steps = []shepherd.Step{{Path: path, Args: r.command, Env: os.Environ(), GoTest: r.GoTest || gotest.IsBinary(path)}}
+	if gotest.Is(r.command) {
+		r.status.show("compiling")
+		if r.steps, err = gotest.Compile(ctx, r.command, r.scratch); err != nil {
+			return err
+		}
+	}
+	for i, step := range r.steps {
+		if r.probe {
+			r.steps[i].Path, r.steps[i].Args = r.Probe, slices.Concat([]string{r.Probe, "--", step.Path}, step.Args[1:])
+		}
+	}
+	return nil
+}
+
+// conclude shows and saves whatever results there are.
+func (r *runner) conclude(interrupted bool, fault error) (status int, err error) {
+	switch {
+	case interrupted:
+		r.results.Stopped, status, fault = "interrupted", statusInterrupted, nil
+	case errors.Is(fault, errFailFast):
+		r.results.Stopped, fault = fault.Error(), nil
+	case fault != nil:
+		r.results.Stopped = "the runner could not go on"
+	}
+	r.results.Finish()
+	runs, failures := r.results.Totals()
+	if r.ShowLogs {
+		r.showLogs()
+	}
+	if runs > 0 || fault == nil {
+		fmt.Fprint(r.Stderr, r.results.Text())
+	}
+	if err = errors.Join(fault, r.logErr, r.save()); failures > 0 {
+		status = statusFailed
+	} else if err != nil {
+		status = statusFault
+	}
+	return status, err
+}
+
+// lookPath finds a program as a shell does, or returns the shell's status.
+func lookPath(name string) (path string, status int, err error) {
+	switch path, err = exec.LookPath(name); {
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+		return "", statusNotFound, fmt.Errorf("%q: command not found", name)
+	case err != nil && !errors.Is(err, exec.ErrDot):
+		return "", statusNotExecutable, err
+	}
+	path, err = filepath.Abs(path)
+	return path, statusFault, err
+}

@@ -1,0 +1,59 @@
+package matrix
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func (tr *trial) shell(flags, script string) *trial {
+	return tr.runCommand(tr.t.Context(), flags, []string{"sh", "-c", script, tr.dir})
+}
+
+func TestDaemonThatShedsEveryTraceIsFound(t *testing.T) {
+	tr := newTrial(t)
+	tr.shell("--runs 1", `cd "$0"; mkfifo up; setsid env -i sh -c 'echo >up; sleep 3600; :' >/dev/null 2>&1 3<&- & read -r _ <up`)
+	tr.want(0, 1, 0)
+	tr.only(tr.Leftovers, "sleep 3600")
+}
+
+func TestOrphansAreReapedDuringARun(t *testing.T) {
+	newTrial(t).shell("--runs 1 --timeout 1m", `pid=$(true & echo $!); while kill -0 "$pid"; do :; done`).want(0, 1, 0)
+}
+
+func TestCommandThatKillsItsGroup(t *testing.T) {
+	tr := newTrial(t)
+	tr.shell("--runs 3", "kill -KILL 0").want(1, 3, 3)
+	tr.only(tr.Failures, "signal: killed")
+}
+
+func TestSpoiltDirectoryIsNotHandedOn(t *testing.T) {
+	tr := newTrial(t)
+	must(t, os.WriteFile(tr.path("keep"), nil, 0o666))
+	for _, spoil := range []string{`chmod 0 "$TMPDIR"`, `rmdir "$TMPDIR"`, `rmdir "$TMPDIR"; ln -s "$0" "$TMPDIR"`} {
+		tr.shell("--runs 3 --parallel 1", `[ "$(stat -c %A "$TMPDIR")" = drwx------ ] || exit; `+spoil).want(0, 3, 0)
+	}
+	tr.read(tr.path("keep"))
+}
+
+func TestCausesAreBounded(t *testing.T) {
+	tr := newTrial(t)
+	tr.shell("--runs 110 --parallel 1", `printf x >>"$0/count"; cat "$0/count"; false`).want(1, 110, 110)
+	if first := tr.Failures[0]; len(tr.Failures) != maxGroups+1 || first.Count != 10 || !strings.HasPrefix(first.Cause, "other causes") {
+		t.Errorf("%d groups, the first %+v", len(tr.Failures), first)
+	}
+}
+
+func FuzzQuoteForShell(f *testing.F) {
+	for _, word := range []string{"", "plain", "it's $HOME `id`", "é \x1b[2J\n\\'\xff1", "~", "a*", "{a,b}"} {
+		f.Add(word)
+	}
+	f.Fuzz(func(t *testing.T, word string) {
+		word = strings.ReplaceAll(word, "\x00", "")
+		quoted := quoteForShell(word)
+		if got, err := exec.Command("bash", "-c", "printf %s "+quoted).Output(); string(got) != word || strings.ContainsAny(quoted, "\x1b\n") {
+			t.Errorf("%q became %s, and then %q, %v", word, quoted, got, err)
+		}
+	})
+}

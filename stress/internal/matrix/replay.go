@@ -1,0 +1,71 @@
+package matrix
+
+import (
+	"fmt"
+	"runtime"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/afterclose/afterclose/stress/internal/report"
+)
+
+// replay returns a command that starts with the same cell and seed as a run. The
+// seed fixes the pauses but not the scheduler, so it goes on until a run fails.
+func (r *runner) replay(p report.Place, seed uint64) string {
+	flags := []string{
+		"--load=" + string(p.Load), fmt.Sprint("--procs=", p.Procs), fmt.Sprint("--seed=", seed),
+		fmt.Sprint("--runs=", max(r.runs, defaultRuns)), fmt.Sprint("--parallel=", r.parallel), "--failfast",
+	}
+	if r.timeout != defaultTimeout {
+		flags = append(flags, "--timeout="+r.timeout.String())
+	}
+	if r.probe {
+		flags = append(flags, "--probe")
+	}
+	if r.strict {
+		flags = append(flags, "--strict")
+	}
+	quote := quoteForShell
+	if runtime.GOOS == "windows" {
+		quote = quoteForPowerShell
+	}
+	var words []string
+	for _, word := range r.Replay(flags, r.command) {
+		words = append(words, quote(word))
+	}
+	return strings.Join(words, " ")
+}
+
+// isPlain reports whether a word has only letters, digits and the given marks.
+func isPlain(word, marks string) bool {
+	return word != "" && !strings.ContainsFunc(word, func(r rune) bool {
+		return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune(marks, r))
+	})
+}
+
+func quoteForShell(word string) string {
+	if isPlain(word, "_-+=./:,@") {
+		return word
+	}
+	if utf8.ValidString(word) && !strings.ContainsFunc(word, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	var b strings.Builder
+	for _, c := range []byte(word) {
+		if c < ' ' || c > '~' || c == '\'' || c == '\\' {
+			fmt.Fprintf(&b, `\%03o`, c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return "$'" + b.String() + "'"
+}
+
+// quoteForPowerShell also quotes a flag with a dot, at which PowerShell would split it.
+func quoteForPowerShell(word string) string {
+	if isPlain(word, "_-=") || !strings.HasPrefix(word, "-") && isPlain(word, `_-./\:`) {
+		return word
+	}
+	return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(word) + "'"
+}

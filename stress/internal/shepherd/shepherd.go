@@ -1,0 +1,128 @@
+// Package shepherd runs a command again and again, each time with a temporary
+// directory and a process tree of its own.
+//
+// A shepherd is a child process that makes one run at a time, so whatever
+// descends from it belongs to that run. On Linux it adopts orphans, and one system
+// call then proves that a run has left none. When its input ends, because the
+// runner has been interrupted or killed, it ends the run and exits.
+package shepherd
+
+import (
+	"cmp"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/afterclose/afterclose/quiesce"
+	"github.com/afterclose/afterclose/stress/internal/role"
+	"github.com/afterclose/afterclose/stress/internal/stall"
+)
+
+const helper role.Role = "shepherd"
+
+func init() { helper.Play(serve) }
+
+// A Plan says what a run is.
+type Plan struct {
+	Steps   []Step        // a run ends with the first that fails
+	Scratch string        // where the runs' directories go
+	Procs   int           // GOMAXPROCS
+	Timeout time.Duration // for each step
+	Pauses  bool
+	Probe   string // an executable that only watches the others, and is not asked for a dump
+}
+
+// A Step is a command.
+type Step struct {
+	Path   string
+	Args   []string // with its name
+	Dir    string
+	Env    []string
+	GoTest bool // it is a Go test binary, or passes its arguments to one
+}
+
+// An order asks for runs whose seeds count up from Seed.
+type order struct {
+	Seed   uint64
+	Runs   int
+	Within time.Duration
+}
+
+// A Batch is the answer to an order. It ends early with the first run that needs
+// a closer look. An answer for each run would cost a short command a few percent.
+type Batch struct {
+	Runs    int
+	Notable *Run   // the last, if it failed or left something
+	Fault   string // why the shepherd cannot go on
+}
+
+// A Run is how a run went.
+type Run struct {
+	Seed       uint64
+	Start, End time.Time
+	Failure    string // such as "exit status 1"; empty if it passed
+	Hung       bool
+	Output     []byte // of the last step
+	Pauses     []stall.Stall
+	Processes  []string // the commands that outlived a step, and were killed
+	Files      []string // the first few names that were left in the directory
+}
+
+// A Shepherd is the runner's end of one.
+type Shepherd struct {
+	process *quiesce.Process
+	input   io.Closer
+	orders  *gob.Encoder
+	batches *gob.Decoder
+}
+
+// Start starts a shepherd, which o holds.
+func Start(o *quiesce.Owner, plan Plan) (*Shepherd, error) {
+	cmd := helper.Command()
+	cmd.Env = append(cmd.Env, "GOMAXPROCS=1") // more would only look for work that is not there
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr); err != nil {
+		return nil, err
+	}
+	process, err := o.Start(cmd, killPatience)
+	if err != nil {
+		return nil, err
+	}
+	s := &Shepherd{process, in, gob.NewEncoder(in), gob.NewDecoder(out)}
+	if err := s.orders.Encode(plan); err != nil {
+		return nil, cmp.Or(s.Close(), err)
+	}
+	return s, nil
+}
+
+// ErrAborted is the error of an order that came too late.
+var ErrAborted = errors.New("aborted")
+
+// Order makes up to n runs. Only the first starts once the time is up.
+func (s *Shepherd) Order(seed uint64, n int, within time.Duration) (b Batch, err error) {
+	if err = s.orders.Encode(order{seed, n, within}); err == nil {
+		err = s.batches.Decode(&b)
+	}
+	switch {
+	case err != nil:
+		if died := s.Close(); died != nil {
+			return b, fmt.Errorf("lost the process that makes the runs: %w", died)
+		}
+		return b, ErrAborted
+	case b.Fault != "":
+		return b, errors.New(b.Fault)
+	}
+	return b, nil
+}
+
+// Abort ends the run in progress, which does not count. Any goroutine can call it.
+func (s *Shepherd) Abort() { _ = s.input.Close() } // a second call fails, to no harm
+
+// Close waits for the shepherd to clear up and exit.
+func (s *Shepherd) Close() error {
+	s.Abort()
+	return s.process.Wait()
+}

@@ -1,0 +1,228 @@
+package shepherd
+
+import (
+	"bytes"
+	"cmp"
+	"debug/buildinfo"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/afterclose/afterclose/stress/internal/stall"
+)
+
+const (
+	glance        = 20 * time.Millisecond // for which a command's output waits in its pipe
+	settleTime    = 50 * time.Millisecond // for a process that was ending with the command
+	dumpPatience  = 10 * time.Second
+	killPatience  = time.Minute
+	drainPatience = 5 * time.Second
+	maxListed     = 10 // leftovers of each kind
+)
+
+// A member is a living process of a run.
+type member struct {
+	pid        int
+	started    uint64 // with pid, it is an identity
+	command    string
+	executable string // empty where the system does not tell
+}
+
+// An action is something to do to a member.
+type action int
+
+const (
+	pause action = iota
+	resume
+	dump
+	kill
+)
+
+// step runs a command, and returns once its whole tree has gone.
+func (s *server) step(r *Run, index int, dir string) error {
+	step := &s.Steps[index]
+	out, theirs, err := pipe()
+	if err != nil {
+		return err
+	}
+	defer out.Close() //nolint:errcheck // only read
+	err = s.tree.start(step, step.envIn(dir), []*os.File{s.null, theirs, theirs})
+	if _ = theirs.Close(); err != nil {
+		return fmt.Errorf("cannot run %q: %w", step.Path, err)
+	}
+	s.output.Reset()
+
+	// For a short command, waking threads to read and to supervise would be a tenth of the cost.
+	if !s.Pauses && s.tree.endsWithin(min(glance, s.Timeout), out) {
+		_, _ = s.output.ReadFrom(out) // it has no writer, so this cannot fail or wait
+		r.Failure, err = s.tree.wait()
+		err = errors.Join(err, s.sweep(r))
+	} else {
+		err = s.attend(r, index, out)
+	}
+	if step.GoTest && r.Failure != "" && bytes.Contains(s.output.Bytes(), []byte("panic: test timed out after")) {
+		r.Hung = true
+	} else if r.Hung {
+		r.Failure = fmt.Sprintf("still running after %v", s.Timeout)
+	}
+	return err
+}
+
+// attend reads a command's output and supervises it, until its tree has gone.
+func (s *server) attend(r *Run, index int, out *os.File) error {
+	out, err := interruptible(out)
+	if err != nil {
+		return err
+	}
+	defer out.Close() //nolint:errcheck // only read
+	drained, exited, supervised := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(drained)
+		_, _ = s.output.ReadFrom(out) // only the close below can fail it
+	}()
+	go func() {
+		defer close(supervised)
+		s.supervise(r, index, exited)
+	}()
+	r.Failure, err = s.tree.wait()
+	close(exited)
+	<-supervised
+	err = errors.Join(err, s.sweep(r))
+
+	// The command may have handed its output to a process that is not its own.
+	defer time.AfterFunc(drainPatience, func() { _ = out.Close() }).Stop()
+	<-drained
+	return err
+}
+
+// supervise pauses the command and holds it to its time, until it has exited.
+func (s *server) supervise(r *Run, index int, exited <-chan struct{}) {
+	limit := s.Timeout
+	if runtime.GOOS == "windows" && s.Steps[index].GoTest {
+		limit += dumpPatience // it times itself
+	}
+	deadline := time.NewTimer(limit)
+	defer deadline.Stop()
+	// await reports whether the command should go on after the event.
+	await := func(event <-chan time.Time) bool {
+		select {
+		case <-event:
+			return true
+		case <-deadline.C:
+			r.Hung = true
+		case <-exited:
+		case <-s.aborted:
+		}
+		return false
+	}
+
+	if !s.Pauses {
+		await(nil)
+	} else {
+		for gap, length := range schedule(r.Seed, index) {
+			if !await(time.After(gap)) || !s.pauseFor(r, func() bool { return await(time.After(length)) }) {
+				break
+			}
+		}
+	}
+	if r.Hung {
+		s.dump()
+	}
+	for {
+		select {
+		case <-exited:
+			return
+		default:
+			s.each(s.tree.members(), kill)
+			time.Sleep(time.Millisecond)
+		}
+	}
+}
+
+func (s *server) each(members []member, a action) {
+	for _, m := range members {
+		s.tree.act(m, a)
+	}
+}
+
+// pauseFor pauses the whole tree during a call of wait, whose result it returns.
+func (s *server) pauseFor(r *Run, wait func() bool) bool {
+	var paused []member
+	for range 3 { // a process may start another before it is paused
+		fresh := slices.DeleteFunc(s.tree.members(), func(m member) bool {
+			return slices.ContainsFunc(paused, func(p member) bool { return p.pid == m.pid })
+		})
+		if s.each(fresh, pause); len(fresh) == 0 {
+			break
+		}
+		paused = append(paused, fresh...)
+	}
+	start := time.Now()
+	goOn := wait()
+	if len(paused) > 0 && len(r.Pauses) < stall.Capacity {
+		r.Pauses = append(r.Pauses, stall.Stall{At: start, Length: time.Since(start)})
+	}
+	slices.Reverse(paused) // children first, so that no parent finds one stopped
+	s.each(paused, resume)
+	return goOn
+}
+
+// dump has each Go program print its goroutines, one after another. Any other
+// program would take the signal as an order to write a core file.
+func (s *server) dump() {
+	if runtime.GOOS == "windows" {
+		return
+	}
+	probe, _ := os.Stat(s.Probe) // nil is the same file as no other
+	members := s.tree.members()
+	var asked []member
+	for _, m := range members {
+		file, _ := os.Stat(m.executable)
+		if _, err := buildinfo.ReadFile(m.executable); err == nil && !os.SameFile(file, probe) {
+			asked = append(asked, m)
+		}
+	}
+	// Each must be seen as it hung, and not as the end of another leaves it.
+	s.each(asked, pause)
+	end := time.Now().Add(dumpPatience)
+	for _, m := range asked {
+		s.tree.act(m, dump)
+		s.tree.act(m, resume)
+		poll(time.Until(end), func() bool { return !slices.Contains(s.tree.members(), m) })
+	}
+}
+
+// poll reports whether done came true in time.
+func poll(limit time.Duration, done func() bool) bool {
+	end := time.Now().Add(limit)
+	for wait := 200 * time.Microsecond; !done(); wait = min(2*wait, 10*time.Millisecond) {
+		if time.Now().After(end) {
+			return false
+		}
+		time.Sleep(wait)
+	}
+	return true
+}
+
+// sweep lists and kills what has outlived the command.
+func (s *server) sweep(r *Run) error {
+	if poll(settleTime, s.tree.isEmpty) {
+		return nil
+	}
+	for _, m := range s.tree.members() {
+		if len(r.Processes) < maxListed && !r.Hung {
+			r.Processes = append(r.Processes, cmp.Or(m.command, "a process"))
+		}
+	}
+	if poll(killPatience, func() bool { s.each(s.tree.members(), kill); return s.tree.isEmpty() }) {
+		return nil
+	}
+	var left []string
+	for _, m := range s.tree.members() {
+		left = append(left, fmt.Sprintf("pid %d: %s", m.pid, m.command))
+	}
+	return fmt.Errorf("cannot end what a run has left: %q", left)
+}

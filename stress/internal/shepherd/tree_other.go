@@ -1,0 +1,18 @@
+//go:build !linux && !darwin && !windows
+
+package shepherd
+
+import (
+	"errors"
+	"os"
+)
+
+type tree struct{}
+
+func newTree() (*tree, error)                         { return nil, errors.ErrUnsupported }
+func interruptible(f *os.File) (*os.File, error)      { return f, nil }
+func (*tree) start(*Step, []string, []*os.File) error { return errors.ErrUnsupported }
+func (*tree) wait() (string, error)                   { return "", errors.ErrUnsupported }
+func (*tree) isEmpty() bool                           { return true }
+func (*tree) members() []member                       { return nil }
+func (*tree) act(member, action)                      {}
