@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/afterclose/afterclose/stress/cli"
+	"github.com/afterclose/afterclose/tools/probe/internal/gotest"
 	"github.com/afterclose/afterclose/tools/probe/internal/report"
 )
 
@@ -33,6 +35,9 @@ func main() {
 }
 
 func run(args []string) (status int, err error) {
+	if len(args) > 0 && args[0] == "stress" {
+		return stress(args[1:])
+	}
 	o, command, err := parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
@@ -48,6 +53,14 @@ func run(args []string) (status int, err error) {
 		status = statusFault
 	}
 	return status, err
+}
+
+func stress(args []string) (status int, err error) {
+	// A script may call go test, whose cache must not answer for a run.
+	if err := errors.Join(returnToCaller(), os.Setenv("GOFLAGS", gotest.UncachedFlags(os.Environ()))); err != nil {
+		return statusFault, err
+	}
+	return cli.Main(args), nil
 }
 
 func version() string {

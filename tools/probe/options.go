@@ -77,7 +77,9 @@ func parse(args []string) (o *options, command []string, err error) {
 	command = flags.Args()
 	own := args[:len(args)-len(command)]
 	switch {
-	case len(command) > 0 && slices.Contains([]string{"stress", "rm", "report"}, command[0]) && !slices.Contains(own, "--"):
+	case len(command) > 0 && command[0] == "stress" && !slices.Contains(own, "--"):
+		err = errors.New(`"stress" is a subcommand, and comes before all flags; to run the program, write probe -- stress`)
+	case len(command) > 0 && slices.Contains([]string{"rm", "report"}, command[0]) && !slices.Contains(own, "--"):
 		err = fmt.Errorf("%q is reserved as a subcommand: to run the program, write probe -- %[1]s", command[0])
 	case o.engine == "hooks":
 		err = errors.New("this version has no hooks engine: use --engine auto")

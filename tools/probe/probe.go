@@ -17,8 +17,16 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/watch"
 )
 
+// defaultTest is what bazel run //tools:probe probes with no command: a path among
+// its runfiles, which tools/BUILD.bazel has the linker set.
+var defaultTest string
+
 // probe runs a command under watch, reports, and returns the exit status.
 func (o *options) probe(args []string) (status int, err error) {
+	if _, err := os.Stat(defaultTest); len(args) == 0 && err == nil {
+		test, _ := filepath.Abs(defaultTest) // the working directory has just been used
+		args = []string{test}
+	}
 	if err := returnToCaller(); err != nil {
 		return statusFault, err
 	}

@@ -51,6 +51,12 @@ func patternsBelow(cwd string, modules []string) (patterns []string) {
 // the command starts, however indirectly, runs its tests. A -count on a command
 // line still wins, and has the same effect on the cache.
 func UncachedEnv(env []string) []string {
+	isFlags := func(entry string) bool { return strings.HasPrefix(entry, "GOFLAGS=") }
+	return append(slices.DeleteFunc(slices.Clone(env), isFlags), "GOFLAGS="+UncachedFlags(env))
+}
+
+// UncachedFlags returns the GOFLAGS of [UncachedEnv].
+func UncachedFlags(env []string) string {
 	// The variable hides what "go env -w" has saved, so that is carried over.
 	flags := lookup(env, "GOFLAGS")
 	if flags == "" {
@@ -59,8 +65,7 @@ func UncachedEnv(env []string) []string {
 	if !setsCount(strings.Fields(flags)) {
 		flags = strings.TrimSpace(flags + " -count=1")
 	}
-	isFlags := func(entry string) bool { return strings.HasPrefix(entry, "GOFLAGS=") }
-	return append(slices.DeleteFunc(slices.Clone(env), isFlags), "GOFLAGS="+flags)
+	return flags
 }
 
 // savedFlags reads GOFLAGS from the go command's settings file. Asking the go
