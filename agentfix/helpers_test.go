@@ -53,8 +53,12 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t}
 	r.owner, r.scratch = quiescetest.New(t)
-	r.dir = filepath.Join(r.scratch, "an agent é")
+	// The agent's directory goes before that check. A check waits for goroutines,
+	// and would hide from the probe that the test itself does not.
 	var err error
+	r.dir, err = os.MkdirTemp(r.scratch, "an agent é ")
+	must(t, err)
+	t.Cleanup(func() { must(t, os.RemoveAll(r.dir)) })
 	r.stderr, r.theirs, err = os.Pipe()
 	must(t, err)
 	t.Cleanup(func() { _, _ = r.stderr.Close(), r.theirs.Close() })

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -62,13 +61,13 @@ func TestHelperClosesTheAgentBeforeItsDirectoryGoes(t *testing.T) {
 	must(t, agent.Close())
 }
 
-// This is fault 1 as users meet it. It would fail only now and then, but the
-// probe names the heartbeat in one run.
+// This is fault 1 as users meet it, with no helper to close the agent. It would
+// fail only now and then, but the probe names the heartbeat in one run.
 func TestDirectoryCanGoOnceTheHostHasClosed(t *testing.T) {
 	r := newRig(t)
-	r.dir = t.TempDir()
-	must(t, r.serve(r.open(r.program), `{"name": "scout"}`).Close())
-	must(t, os.RemoveAll(r.dir))
+	host, err := openAndServe(t.Context(), options{dir: r.dir}, r.program)
+	must(t, err)
+	must(t, host.Close())
 }
 
 // Fault 7.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/afterclose/afterclose/quiesce"
+	"github.com/afterclose/afterclose/quiesce/barrier"
 	"github.com/afterclose/afterclose/quiesce/quiescetest"
 )
 
@@ -41,6 +42,26 @@ func TestAskedTreeStopsCleanly(t *testing.T) {
 			out.rest()
 		})
 	}
+}
+
+func TestAskedTreeHasItsGrace(t *testing.T) {
+	o, dir := quiescetest.New(t)
+	gate, err := barrier.ArmIn(dir, "gate")
+	must(t, err)
+	cmd := actor("deaf ready asked gate")
+	cmd.Env = append(cmd.Env, barrier.Variable+"="+dir)
+	out := outputOf(t, cmd)
+	p := start(t, o, cmd, forever)
+	out.line()
+	ended, cancel := context.WithCancel(t.Context())
+	must(t, o.Go(func(context.Context) error {
+		defer cancel()
+		_ = p.Close() // the result is taken below
+		return nil
+	}))
+	must(t, gate.Wait(ended))
+	must(t, gate.Release())
+	must(t, p.Close())
 }
 
 func TestFailureWhileStoppingIsReported(t *testing.T) {

@@ -53,7 +53,7 @@ func Under(t testing.TB, level Load) *Watch {
 	t.Cleanup(func() {
 		t.Helper()
 		if t.Failed() {
-			t.Logf("stress: %s; %s", level, stall.Describe(w.watch.Between(time.Time{}, time.Now())))
+			t.Logf("stress: under the load %s; %s", level, stall.Describe(w.watch.Between(time.Time{}, time.Now())))
 		}
 		if err := owner.Close(); err != nil {
 			t.Errorf("stress: the load broke down: %v", err)

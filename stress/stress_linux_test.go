@@ -97,7 +97,7 @@ func TestFailedTestHearsOfAStall(t *testing.T) {
 	time.Sleep(pause) // this is the stall
 	_, _ = child.Process.Signal(unix.SIGCONT), in.Close()
 	said, _ := io.ReadAll(lines)
-	if err := child.Wait(); err == nil || !strings.Contains(string(said), "it was paused") || !strings.Contains(string(said), "stress: idle; scheduling delays: ") {
+	if err := child.Wait(); err == nil || !strings.Contains(string(said), "it was paused") || !strings.Contains(string(said), "stress: under the load idle; scheduling delays: ") {
 		t.Errorf("got %v:\n%s", err, said)
 	}
 }

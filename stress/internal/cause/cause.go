@@ -50,9 +50,7 @@ func Of(output, status string, hung bool) Cause {
 		c = Cause{Text: "hang"}
 	}
 	if hung || c.Test == "" && r.crash != "" {
-		if frame := patterns().testFrame.FindStringSubmatch(output); frame != nil {
-			c.Test = frame[1]
-		}
+		c.Test = testIn(output)
 	}
 	if c.Text == "" && c.Test == "" && r.last != "" {
 		status += ": " + r.last
@@ -63,6 +61,16 @@ func Of(output, status string, hung bool) Cause {
 		c.Text = string(text)
 	}
 	return c
+}
+
+// testIn returns the first test in a goroutine dump, if there is one.
+func testIn(dump string) string {
+	for _, frame := range patterns().testFrame.FindAllStringSubmatch(dump, -1) {
+		if frame[1] != "TestMain" {
+			return frame[1]
+		}
+	}
+	return ""
 }
 
 // A reading is what the lines so far have said.
@@ -98,7 +106,10 @@ func (r *reading) read(line string) {
 			r.failed = r.current
 		}
 	case strings.Contains(line, ".go:") && patterns().message.MatchString(line):
-		r.messages[r.current] = text
+		// This project's own libraries add a line to a test that has already failed.
+		if !strings.Contains(text, ": quiescetest: after the failure above") && !strings.Contains(text, ": stress: under ") {
+			r.messages[r.current] = text
+		}
 	case strings.HasPrefix(line, "LATE "):
 		first(&r.finding, strings.Join(strings.Fields(text), " "))
 	case text == "WARNING: DATA RACE":

@@ -17,7 +17,7 @@ var cases = []struct {
 	{name: "no message", output: "--- FAIL: TestA (0.00s)\nFAIL\n", want: "TestA: exit status 1"},
 	{
 		name:   "subtest",
-		output: "--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/b (0.00s)\n        a_test.go:3: a log\n        a_test.go:4: got 1\n--- FAIL: TestB (0.00s)\n    a_test.go:9: other\n",
+		output: "--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/b (0.00s)\n        a_test.go:3: a log\n        a_test.go:4: got 1\n        a_test.go:2: stress: under the load idle\n--- FAIL: TestB (0.00s)\n    a_test.go:9: other\n",
 		want:   "TestA/b: a_test.go:4: got 1",
 	},
 	{
@@ -32,7 +32,7 @@ var cases = []struct {
 		want:   "TestA: data race in a.(*S).flush()",
 	},
 	{name: "probe", output: "--- FAIL: TestA (0.00s)\n    testing.go:1: TempDir\n\nLATE 001/index  created 1 ms after\n", want: "TestA: LATE 001/index created 1 ms after"},
-	{name: "hang", output: "SIGQUIT: quit\ngoroutine 7 [sleep]:\na.TestStuck(0x1)\n", hung: true, want: "TestStuck: hang"},
+	{name: "hang", output: "SIGQUIT: quit\ngoroutine 1 [chan receive]:\na.TestMain(0x1)\ngoroutine 7 [sleep]:\na.TestStuck(0x1)\n", hung: true, want: "TestStuck: hang"},
 	{name: "long", output: "panic: " + strings.Repeat("é", 300), want: "panic: " + strings.Repeat("é", 193) + "…"},
 }
 

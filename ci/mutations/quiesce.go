@@ -1,0 +1,52 @@
+package main
+
+// quiesceMutations breaks the guarantees of docs/quiesce.md. None may widen whom a
+// process tree signals beyond the test's own descendants.
+func quiesceMutations() []mutation {
+	m := func(name, test, file, old, replacement string) mutation {
+		return mutation{name: "quiesce-" + name, test: test, edits: []edit{{"quiesce/" + file, old, replacement}}}
+	}
+	const tree, group = "internal/proctree/proctree.go", "internal/proctree/group_unix.go"
+	const order = "TestCloseWaitsAndThenReleasesInReverse"
+	return []mutation{
+		m("goroutines-not-awaited", order, "close.go", "o.awaited += s.shut()", "s.shut()"),
+		m("calls-not-awaited", order, "close.go", "o.awaited += o.calls.shut()", "o.calls.shut()"),
+		m("nested-owner-not-stopped", order, "close.go", "child.stop(cause)", "_ = child"),
+		m("late-work-dropped", "TestClosingRefusesWork", "work.go", "!s.enter() {\n\t\treturn ErrClosed", "!s.enter() {\n\t\treturn nil"),
+		m("context-not-cancelled", "TestFailureStopsTheOwnerAndErrorsAreJoined", "close.go", "o.cancel(cause)", "_ = cause"),
+		m("errors-not-joined", "TestFailureStopsTheOwnerAndErrorsAreJoined", "close.go", "return join(errs...)", "return join(errs[:min(1, len(errs))]...)"),
+		m("second-close-does-not-wait", "TestFailureStopsTheOwnerAndErrorsAreJoined", "close.go", "o.collected = true", "if o.collected { o.mu.Unlock(); return nil }; o.collected = true"),
+		m("panic-loses-its-stack", "TestPanicKeepsItsStack", "errors.go", "debug.Stack()", "debug.Stack()[:0]"),
+		m("stop-waits-for-its-caller", "TestStopFromInsideClosesWithNoCaller", "close.go", "o.finishing = true\n\t\tgo o.finishAlone()", "o.finishing = true\n\t\to.finish()"),
+		m("deadline-returns-nil", "TestShutdownNamesWhatRemains", "close.go", "return join(late, o.failures())", "_ = late; return nil"),
+		m("remains-have-no-place", "TestShutdownNamesWhatRemains", "remains.go", "if r.pc != 0 {", "if false {"),
+
+		m("released-first-in-first-out", order, "owner.go", "append(o.held.resources, r)", "append([]resource{r}, o.held.resources...)"),
+		m("released-twice", order, "close.go", "err, returned = protect(release), true", "_ = protect(release); err, returned = protect(release), true"),
+		m("failed-set-up-keeps-resources", "TestSetupIsAllOrNothing", "setup.go", "return join(err, o.Close())", "return err"),
+		m("cancelled-set-up-starts-more", "TestSetupIsAllOrNothing", "setup.go", "p.stopIfEnded(s.ctx)", "_ = s"),
+		m("closed-children-build-up", "TestRoundsLeaveNothing", "close.go", "delete(o.held.nested, child)", "_ = child"),
+
+		m("pending-timer-fires", "TestPendingTimerNeverFires", "timer.go", "t.pending, t.due = this, time.Now().Add(d)", "t.pending, t.due = this, time.Now().Add(d); time.AfterFunc(d, func() { t.f(o.ctx) })"),
+		m("running-timer-not-awaited", "TestRunningTimerIsAwaited", "timer.go", "t.site.run(t.call)", "t.site.run(func(ctx context.Context) error { go t.call(ctx); return nil })"),
+		m("debounced-write-lost", "TestDebounce", "timer.go", "if !now {", "if !now || last {"),
+
+		m("dir-writes-after-close", "TestDirRefusesEverythingAfterClose", "dir.go", "return result, &fs.PathError{Op: op, Path: name, Err: ErrClosed}", "return f()"),
+		m("dir-refuses-draining-work", "TestDrainingWorkCanFlush", "dir.go", "operations: New(context.Background())", "operations: New(context.WithValue(o.ctx, 0, 0))"),
+		m("files-left-open", "TestDirRefusesEverythingAfterClose", "dir.go", "if err := f.file.Close();", "if _, err := f.file.Stat();"),
+		m("removed-dir-comes-back", "TestRemovedDirDoesNotComeBack", "dir.go", "d.root.MkdirAll(name, perm)", "os.MkdirAll(filepath.Join(d.Name(), name), perm)"),
+		m("replace-not-atomic", "TestReplaceIsAtomic", "dir.go", "err = d.root.Rename(temp, name)", "err = join(d.root.WriteFile(name, data, perm), d.root.Remove(temp))"),
+		m("temporary-file-left", "TestFailedReplaceLeavesNothing", "dir.go", "return join(err, d.root.Remove(temp))", "return err"),
+
+		m("killed-with-no-grace", "TestAskedTreeHasItsGrace", tree, "t.askToStop(grace)", "t.askToStop(0)"),
+		m("not-asked-to-stop", "TestAskedTreeStopsCleanly", tree, "t.sys.askGroup()", "grace = min(grace, time.Second)"),
+		m("kill-not-reported", "TestDeafTreeIsKilled", "process.go", "len(end.Killed) > 0", "false"),
+		m("grandchildren-left", "TestDeafTreeIsKilled", tree, "t.kill(living, &end)", "t.cmd.Process.Kill(); end.Killed = []string{living[0].String()}"),
+		m("detached-descendant-left", "TestDescendantThatLeftTheGroupIsEnded", group, "&& strings.Contains(entry, s.mark)", "&& false"),
+		m("neighbour-signalled", "TestOtherProcessesAreLeftAlone", group, "mark: rand.Text()", `mark: fmt.Sprint("mutant", os.Getpid(), "tree", rand.Text()[:0])`),
+		m("orphan-with-output-hangs", "TestUntraceableHolderOfOutputIsReported", "process.go", "cmd.WaitDelay == 0", "cmd.WaitDelay = 0; false"),
+		m("tie-misses-an-early-death", "TestLauncherKilledBeforeTheChildsFirstLine", "internal/proctree/lifeline_unix.go", "if hasEnded(fd, 0) {\n\t\tdie()", "if hasEnded(fd, 0) {\n\t\treturn context.Background(), true"),
+		m("tie-misses-a-later-death", "TestLauncherKilledAtRandomMoments", "internal/proctree/lifeline_unix.go", "for !hasEnded(fd, -1) {", "for hasEnded(fd, -1) { return"),
+		m("tied-child-gets-no-grace", "TestTiedChildGetsItsGrace", "internal/proctree/lifeline_unix.go", "cancel(errLauncherGone)", "_ = cancel; die()"),
+	}
+}
