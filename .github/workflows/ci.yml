@@ -22,3 +22,25 @@ jobs:
           go-version-file: go.work
           cache-dependency-path: "*/go.sum"
       - run: ci/test
+
+  stress:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.work
+          cache-dependency-path: "*/go.sum"
+      - run: go run github.com/bazelbuild/bazelisk@v1.29.0 test //stress:all --config=loaded
+      - if: failure()
+        uses: actions/upload-artifact@v4
+        with:
+          name: stress-${{ matrix.os }}
+          path: bazel-testlogs/stress

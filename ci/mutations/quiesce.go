@@ -38,7 +38,7 @@ func quiesceMutations() []mutation {
 		m("replace-not-atomic", "TestReplaceIsAtomic", "dir.go", "err = d.root.Rename(temp, name)", "err = join(d.root.WriteFile(name, data, perm), d.root.Remove(temp))"),
 		m("temporary-file-left", "TestFailedReplaceLeavesNothing", "dir.go", "return join(err, d.root.Remove(temp))", "return err"),
 
-		m("killed-with-no-grace", "TestAskedTreeHasItsGrace", tree, "t.askToStop(grace)", "t.askToStop(0)"),
+		m("killed-with-no-grace", "TestAskedTreeHasItsGrace", tree, "living = t.askToStop(grace)", ""),
 		m("not-asked-to-stop", "TestAskedTreeStopsCleanly", tree, "t.sys.askGroup()", "grace = min(grace, time.Second)"),
 		m("kill-not-reported", "TestDeafTreeIsKilled", "process.go", "len(end.Killed) > 0", "false"),
 		m("grandchildren-left", "TestDeafTreeIsKilled", tree, "t.kill(living, &end)", "t.cmd.Process.Kill(); end.Killed = []string{living[0].String()}"),

@@ -195,8 +195,7 @@ func BenchmarkSuites(tb *testing.B) {
 // x/tools stress for a minute. The time that stress needs for a failure is that
 // minute divided by its failures or, if it has none, more than the minute.
 func BenchmarkFirstFailure(tb *testing.B) {
-	b := newBench(tb)
-	b.goCommand("testdata/bench", "build", "-o", b.bin+"/stress", "golang.org/x/tools/cmd/stress")
+	b := newStressBench(tb)
 	var probe, stress time.Duration
 	var forced, runs, failures int
 	for b.Loop() {
