@@ -34,7 +34,7 @@ func (b bench) repeat(runner, runs int, command ...string) cost {
 // BenchmarkStressRate reports the median ratio of runs a second. Above 1, ours makes more.
 func BenchmarkStressRate(tb *testing.B) {
 	b := newStressBench(tb)
-	const runs = 2000
+	const runs = 500
 	for name, command := range map[string][]string{"EmptyTest": b.load("TestNothing"), "True": {"true"}} {
 		tb.Run(name, func(tb *testing.B) {
 			b := bench{tb, b.bin}

@@ -40,7 +40,8 @@ func (r *runner) replay(p report.Place, seed uint64) string {
 // isPlain reports whether a word has only letters, digits and the given marks.
 func isPlain(word, marks string) bool {
 	return word != "" && !strings.ContainsFunc(word, func(r rune) bool {
-		return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune(marks, r))
+		alphanumeric := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+		return !alphanumeric && !strings.ContainsRune(marks, r)
 	})
 }
 

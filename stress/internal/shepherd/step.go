@@ -26,7 +26,7 @@ const (
 // A member is a living process of a run.
 type member struct {
 	pid        int
-	started    uint64 // with pid, it is an identity
+	started    uint64 //nolint:unused,nolintlint // with pid, it is an identity; Windows asks the job instead
 	command    string
 	executable string // empty where the system does not tell
 }

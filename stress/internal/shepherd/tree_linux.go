@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -31,8 +32,14 @@ func (t *tree) endsWithin(limit time.Duration, output *os.File) bool {
 	}
 	defer unix.Close(pidfd) //nolint:errcheck // only polled
 	isReady := func(fd int, events int16, limit time.Duration) bool {
-		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: events}}, int(limit.Milliseconds()))
-		return n > 0
+		// Told of a blocking call, the runtime wakes threads to take over, which slows the command.
+		request, left := unix.PollFd{Fd: int32(fd), Events: events}, unix.NsecToTimespec(limit.Nanoseconds())
+		for {
+			n, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&request)), 1, uintptr(unsafe.Pointer(&left)), 0, 0, 0)
+			if errno != unix.EINTR { // the kernel has updated left
+				return errno == 0 && n > 0
+			}
+		}
 	}
 	return isReady(pidfd, unix.POLLIN, limit) && isReady(int(output.Fd()), unix.POLLHUP, 0)
 }
