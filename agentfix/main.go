@@ -95,8 +95,11 @@ func parse(args []string) (command string, o options, err error) {
 	if err := flags.Parse(args); err != nil {
 		return "", o, fmt.Errorf("%w; %w", err, errUsage)
 	}
-	if o.dir = flags.Arg(0); flags.NArg() != 1 || o.grace <= 0 {
-		return "", o, fmt.Errorf("want flags, with a positive grace, and then one directory; %w", errUsage)
+	if o.dir = flags.Arg(0); flags.NArg() != 1 {
+		return "", o, fmt.Errorf("want one directory, after the flags; %w", errUsage)
+	}
+	if o.grace <= 0 {
+		return "", o, fmt.Errorf("want a positive -grace; %w", errUsage)
 	}
 	return command, o, nil
 }

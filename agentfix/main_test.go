@@ -33,7 +33,7 @@ func TestWrongCommandLine(t *testing.T) {
 		"chat":               "one directory",
 		"chat a b":           "one directory",
 		"serve -owned a":     "-owned",
-		"serve -grace -1s a": "positive grace",
+		"serve -grace -1s a": "positive -grace",
 	} {
 		if err := run(strings.Fields(line)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("agentfix %s: got %v, want %q", line, err, want)

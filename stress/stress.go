@@ -72,6 +72,10 @@ type Stall struct {
 	Length time.Duration
 }
 
+func (s Stall) String() string {
+	return s.Length.Round(time.Millisecond).String() + " at " + s.At.Format("15:04:05.000")
+}
+
 // Since returns the stalls from a moment until now, oldest first. If a deadline
 // was missed by more than their sum, they are not the reason.
 func (w *Watch) Since(start time.Time) (stalls []Stall) {

@@ -4,21 +4,28 @@ package cause
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
 
 // A Cause is one line that says why a run failed.
 type Cause struct {
-	Test string // the Go test, if there is one
-	Text string
+	Package string // if the run has several
+	Test    string // the Go test, if there is one
+	Text    string
+
+	sites string // if set, it stands for Text in the key
 }
 
-const maxText = 200 // runes
+const (
+	maxText   = 200 // runes, for each message
+	maxCauses = 10  // for each output
+)
 
 // patterns are compiled on first use, since most runs of the probe need none.
 var patterns = sync.OnceValue(func() (p struct{ message, testFrame, variable *regexp.Regexp }) {
-	p.message = regexp.MustCompile(`^\s+\S+\.go:\d+: `)
+	p.message = regexp.MustCompile(`^\s+(\S+\.go:\d+):(?: |$)`)
 	p.testFrame = regexp.MustCompile(`(?m)^\S*\.((?:Test|Fuzz|Example)\w*)[.(]`)
 	// The group is kept. The rest is a name as mktemp makes it, or a word with a
 	// digit in it, such as an id or a duration.
@@ -28,44 +35,84 @@ var patterns = sync.OnceValue(func() (p struct{ message, testFrame, variable *re
 
 // Key is the same for causes that differ only as one run does from the next.
 func (c Cause) Key() string {
-	test, _, _ := strings.Cut(c.Test, "/") // a subtest's name is often its input
-	return test + " " + patterns().variable.ReplaceAllString(c.Text, "$1#")
+	// A subtest's name is often its input.
+	return c.Package + " " + top(c.Test) + " " + cmp.Or(c.sites, patterns().variable.ReplaceAllString(c.Text, "$1#"))
 }
 
 func (c Cause) String() string {
-	if c.Test == "" {
-		return c.Text
+	if name := strings.TrimSpace(c.Package + " " + c.Test); name != "" {
+		return name + ": " + c.Text
 	}
-	return c.Test + ": " + c.Text
+	return c.Text
 }
 
-// Of returns the cause of a run that failed with a status, such as "exit status 1".
-func Of(output, status string, hung bool) Cause {
-	r := reading{messages: map[string]string{}}
-	for line := range strings.Lines(output) {
-		r.read(strings.TrimRight(strings.TrimPrefix(line, "\x16"), " \t\r\n")) // go test -json marks lines so
+func top(test string) string {
+	name, _, _ := strings.Cut(test, "/")
+	return name
+}
+
+func clip(text string) string {
+	if runes := []rune(text); len(runes) > maxText {
+		return string(runes[:maxText]) + "…"
 	}
-	c := Cause{r.failed, cmp.Or(r.finding, r.race, r.crash, r.messages[r.failed], r.tap)}
-	if hung {
-		c = Cause{Text: "hang"}
+	return text
+}
+
+// Of returns the causes of a command that failed with a status, such as "exit
+// status 1". There is one for each failed test, and always at least one.
+func Of(output, status string, hung bool) (causes []Cause) {
+	r := read(output)
+	for _, f := range r.failed {
+		c := describe(r.messages[f.test])
+		if f.race != "" {
+			c = Cause{Text: clip(f.race)}
+		}
+		c.Test, c.Text = f.test, cmp.Or(c.Text, status)
+		causes = append(causes, c)
 	}
-	if hung || c.Test == "" && r.crash != "" {
-		c.Test = testIn(output)
+	// These say more than the messages of the test that they concern.
+	prefer := func(test, text string) {
+		if i := slices.IndexFunc(causes, func(c Cause) bool { return top(c.Test) == test }); i >= 0 {
+			causes[i] = Cause{Test: causes[i].Test, Text: clip(text)}
+		} else {
+			causes = append(causes, Cause{Test: test, Text: clip(text)})
+		}
 	}
-	if c.Text == "" && c.Test == "" && r.last != "" {
-		status += ": " + r.last
+	switch {
+	case hung:
+		prefer(testIn(output), "hang")
+	case r.crash != "":
+		prefer(testIn(output), r.crash)
 	}
-	if text := []rune(cmp.Or(c.Text, status)); len(text) > maxText {
-		c.Text = string(text[:maxText]) + "…"
-	} else {
-		c.Text = string(text)
+	if r.finding != "" && !hung {
+		prefer(testNamedIn(r.finding, causes), r.finding)
+	}
+	if len(causes) == 0 {
+		if r.last != "" {
+			status += ": " + r.last
+		}
+		prefer("", cmp.Or(r.race(), r.complaint, status))
+	}
+	return causes
+}
+
+// describe takes a test's last messages. The output does not tell an error from
+// a log, and logs vary, so among several only the lines of source count.
+func describe(messages []message) (c Cause) {
+	var texts, sites []string
+	for _, m := range messages {
+		texts, sites = append(texts, clip(strings.TrimSpace(m.site+": "+m.text))), append(sites, m.site)
+	}
+	if c.Text = strings.Join(texts, " | "); len(sites) > 1 {
+		slices.Sort(sites)
+		c.sites = strings.Join(sites, " ")
 	}
 	return c
 }
 
 // testIn returns the first test in a goroutine dump, if there is one.
-func testIn(dump string) string {
-	for _, frame := range patterns().testFrame.FindAllStringSubmatch(dump, -1) {
+func testIn(output string) string {
+	for _, frame := range patterns().testFrame.FindAllStringSubmatch(output, -1) {
 		if frame[1] != "TestMain" {
 			return frame[1]
 		}
@@ -73,51 +120,12 @@ func testIn(dump string) string {
 	return ""
 }
 
-// A reading is what the lines so far have said.
-type reading struct {
-	current  string            // the test whose output this is
-	failed   string            // the first test to fail, down to its first failed subtest
-	messages map[string]string // each test's last, since an error tends to follow its logs
-	finding  string            // the probe's
-	race     string
-	crash    string
-	tap      string // a "not ok" line, as from bats or node
-	last     string
-
-	toRace int // lines until the first frame of a data race
-}
-
-func (r *reading) read(line string) {
-	text := strings.TrimSpace(line)
-	first := func(slot *string, value string) { *slot = cmp.Or(*slot, value) }
-	if r.toRace--; r.toRace == 0 {
-		first(&r.race, "data race in "+text)
-	}
-	var words []string
-	if strings.HasPrefix(text, "=== ") || strings.HasPrefix(text, "--- ") {
-		words = strings.Fields(text)
-	}
-	switch {
-	case text == "":
-		return
-	case len(words) > 2:
-		r.current = words[2]
-		if words[1] == "FAIL:" && (r.failed == "" || strings.HasPrefix(r.current, r.failed+"/")) {
-			r.failed = r.current
+// testNamedIn returns the failed test that a line names, if any.
+func testNamedIn(line string, causes []Cause) string {
+	for word := range strings.FieldsSeq(line) {
+		if slices.ContainsFunc(causes, func(c Cause) bool { return top(c.Test) == top(word) }) {
+			return top(word)
 		}
-	case strings.Contains(line, ".go:") && patterns().message.MatchString(line):
-		// This project's own libraries add a line to a test that has already failed.
-		if !strings.Contains(text, ": quiescetest: after the failure above") && !strings.Contains(text, ": stress: under ") {
-			r.messages[r.current] = text
-		}
-	case strings.HasPrefix(line, "LATE "):
-		first(&r.finding, strings.Join(strings.Fields(text), " "))
-	case text == "WARNING: DATA RACE":
-		r.toRace = 2
-	case strings.HasPrefix(line, "panic: "), strings.HasPrefix(line, "fatal error: "):
-		first(&r.crash, text)
-	case strings.HasPrefix(text, "not ok "):
-		first(&r.tap, text)
 	}
-	r.last = text
+	return ""
 }

@@ -18,7 +18,7 @@ var cases = []struct {
 	{
 		name:   "subtest",
 		output: "--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/b (0.00s)\n        a_test.go:3: a log\n        a_test.go:4: got 1\n        a_test.go:2: stress: under the load idle\n--- FAIL: TestB (0.00s)\n    a_test.go:9: other\n",
-		want:   "TestA/b: a_test.go:4: got 1",
+		want:   "TestA/b: a_test.go:3: a log | a_test.go:4: got 1\nTestB: a_test.go:9: other",
 	},
 	{
 		name:   "verbose and parallel",
@@ -28,17 +28,32 @@ var cases = []struct {
 	{name: "panic", output: "panic: boom\n\ngoroutine 7 [running]:\nexample.com/a.TestA.func1()\n", want: "TestA: panic: boom"},
 	{
 		name:   "data race",
-		output: "==================\nWARNING: DATA RACE\nWrite at 0x00c0 by goroutine 8:\n  a.(*S).flush()\n      a.go:3\n--- FAIL: TestA (0.00s)\n    testing.go:1: race detected\n",
-		want:   "TestA: data race in a.(*S).flush()",
+		output: "==================\nWARNING: DATA RACE\nWrite at 0x00c0 by goroutine 8:\n  a.(*S).flush()\n      a.go:3\nPrevious read at 0x00c0 by main goroutine:\n  a.(*S).Len()\n--- FAIL: TestA (0.00s)\n    testing.go:1: race detected\n",
+		want:   "TestA: data race in a.(*S).Len() and a.(*S).flush()",
 	},
-	{name: "probe", output: "--- FAIL: TestA (0.00s)\n    testing.go:1: TempDir\n\nLATE 001/index  created 1 ms after\n", want: "TestA: LATE 001/index created 1 ms after"},
+	{name: "probe", output: "--- FAIL: TestA (0.00s)\n    testing.go:1: TempDir\n\nLATE 001/index  created after TestA began\n", want: "TestA: LATE 001/index created after TestA began"},
+	{
+		name:   "testify",
+		output: "--- FAIL: TestA (0.00s)\n    a_test.go:4: \n        \tError Trace:\t/m/a_test.go:4\n        \t\t/m/b_test.go:8\n        \tError:      \tReceived unexpected error:\n        \t  \trefused\n        \tTest:  \tTestA\nFAIL\n",
+		want:   "TestA: a_test.go:4: Received unexpected error: refused",
+	},
+	{
+		name:   "failure and then a panic",
+		output: "--- FAIL: TestA (0.00s)\n    a_test.go:4: \n        got 1\n--- FAIL: TestB (0.00s)\npanic: boom\n\na.TestB(0x1)\n",
+		want:   "TestA: a_test.go:4: got 1\nTestB: panic: boom",
+	},
+	{name: "wrong flag", output: "flag provided but not defined: -runs\nUsage:\n  -test.v\n", want: "flag provided but not defined: -runs"},
 	{name: "hang", output: "SIGQUIT: quit\ngoroutine 1 [chan receive]:\na.TestMain(0x1)\ngoroutine 7 [sleep]:\na.TestStuck(0x1)\n", hung: true, want: "TestStuck: hang"},
 	{name: "long", output: "panic: " + strings.Repeat("é", 300), want: "panic: " + strings.Repeat("é", 193) + "…"},
 }
 
 func TestOf(t *testing.T) {
 	for _, tt := range cases {
-		if got := Of(tt.output, "exit status 1", tt.hung).String(); got != tt.want {
+		var lines []string
+		for _, c := range Of(tt.output, "exit status 1", tt.hung) {
+			lines = append(lines, c.String())
+		}
+		if got := strings.Join(lines, "\n"); got != tt.want {
 			t.Errorf("%s: got %q, want %q", tt.name, got, tt.want)
 		}
 	}
@@ -49,16 +64,28 @@ func TestKey(t *testing.T) {
 		a, b Cause
 		same bool
 	}{
-		{Cause{"TestA/x", "a.go:4: unlinkat /tmp/s1/7-1/TestA123/001: after 1.5ms"}, Cause{"TestA/y", "a.go:4: unlinkat /tmp/s22/9-10/TestA9/001: after 980µs"}, true},
-		{Cause{"", "rm: /tmp/tmp.aBcDeFgHiJ at 0xc000f"}, Cause{"", "rm: /tmp/tmp.Zz9yXwVuTs at 0xc0123"}, true},
-		{Cause{"TestA", "a.go:4: got 1"}, Cause{"TestA", "a.go:5: got 1"}, false},
-		{Cause{"TestA", "v2.go:4: got 1"}, Cause{"TestA", "v2.go:5: got 1"}, false},
-		{Cause{"Test1", "a.go:4: got 1"}, Cause{"Test2", "a.go:4: got 1"}, false},
-		{Cause{"", "exit status 1"}, Cause{"", "exit status 2"}, false},
+		{Cause{Test: "TestA/x", Text: "a.go:4: unlinkat /tmp/s1/7-1/TestA123/001: after 1.5ms"}, Cause{Test: "TestA/y", Text: "a.go:4: unlinkat /tmp/s22/9-10/TestA9/001: after 980µs"}, true},
+		{Cause{Test: "", Text: "rm: /tmp/tmp.aBcDeFgHiJ at 0xc000f"}, Cause{Test: "", Text: "rm: /tmp/tmp.Zz9yXwVuTs at 0xc0123"}, true},
+		{Cause{Test: "TestA", Text: "a.go:4: got 1"}, Cause{Test: "TestA", Text: "a.go:5: got 1"}, false},
+		{Cause{Test: "TestA", Text: "v2.go:4: got 1"}, Cause{Test: "TestA", Text: "v2.go:5: got 1"}, false},
+		{Cause{Test: "Test1", Text: "a.go:4: got 1"}, Cause{Test: "Test2", Text: "a.go:4: got 1"}, false},
+		{Cause{Test: "", Text: "exit status 1"}, Cause{Test: "", Text: "exit status 2"}, false},
 	} {
 		if same := tt.a.Key() == tt.b.Key(); same != tt.same {
 			t.Errorf("the keys are %q and %q", tt.a.Key(), tt.b.Key())
 		}
+	}
+}
+
+func TestLogsNeitherJoinNorSplitCauses(t *testing.T) {
+	key := func(failure, log string) string {
+		return Of("--- FAIL: TestA (0.00s)\n    a_test.go:"+failure+"\n    a_test.go:2: "+log+"\n", "exit status 1", false)[0].Key()
+	}
+	if key("5: refused", "stopped") == key("6: wrong sum", "stopped") {
+		t.Error("a log from a cleanup hides the difference between two failures")
+	}
+	if key("5: refused", "stopped") != key("5: refused", "draining") {
+		t.Error("a log makes two failures of one")
 	}
 }
 
@@ -67,9 +94,14 @@ func FuzzOf(f *testing.F) {
 		f.Add(tt.output, tt.hung)
 	}
 	f.Fuzz(func(t *testing.T, output string, hung bool) {
-		c := Of(output, "exit status 1", hung)
-		if c.Text == "" || utf8.RuneCountInString(c.Text) > maxText+1 || strings.Contains(c.String()+c.Key(), "\n") {
-			t.Errorf("got %q", c)
+		causes := Of(output, "exit status 1", hung)
+		if len(causes) == 0 {
+			t.Error("no cause")
+		}
+		for _, c := range causes {
+			if c.Text == "" || utf8.RuneCountInString(c.Text) > maxMessages*(maxText+4) || strings.Contains(c.String()+c.Key(), "\n") {
+				t.Errorf("got %q", c)
+			}
 		}
 	})
 }

@@ -72,6 +72,27 @@ func rewrite(args []string, recorder string) []string {
 	return slices.Concat(args[:at], []string{"-work", "-count=1", "-exec=" + recorder}, rest)
 }
 
+// checkFlags refuses those that cannot mean what they do in a single run.
+func checkFlags(args []string) error {
+	for _, arg := range args[flagsAt(args):] {
+		name, _, _ := strings.Cut(arg, "=")
+		if !strings.HasPrefix(name, "-") {
+			continue
+		}
+		switch strings.TrimPrefix(strings.TrimLeft(name, "-"), "test.") {
+		case "args":
+			return nil
+		case "o", "trace", "coverprofile", "cpuprofile", "memprofile", "blockprofile", "mutexprofile":
+			return fmt.Errorf("go test %s writes one file, and there are many runs; leave it out", name)
+		case "cpu":
+			return fmt.Errorf("go test %s would override each cell's GOMAXPROCS; use --procs", name)
+		case "c", "list":
+			return fmt.Errorf("go test %s runs no test", name)
+		}
+	}
+	return nil
+}
+
 // quote is for the go command, which splits -exec at spaces and knows no escapes.
 func quote(word string) string {
 	if strings.Contains(word, `"`) {
@@ -86,7 +107,7 @@ var workLine = regexp.MustCompile(`(?m)^WORK=.*\n`)
 // Compile builds the tests of a go test command in dir, and returns a step for each package.
 func Compile(ctx context.Context, args []string, dir string) ([]shepherd.Step, error) {
 	self, err := os.Executable()
-	if err != nil {
+	if err = cmp.Or(checkFlags(args), err); err != nil {
 		return nil, err
 	}
 	args = rewrite(args, quote(self))
@@ -146,8 +167,15 @@ func recorded(dir string) (steps []shepherd.Step, err error) {
 		steps = append(steps, step)
 	}
 	if len(steps) == 0 {
-		return nil, errors.New("go test has no test binary to run: the packages have no tests, or a flag such as -c is in the way")
+		return nil, errors.New("go test has no test binary to run: the packages have no tests, or a flag such as -n is in the way")
 	}
 	slices.SortFunc(steps, func(a, b shepherd.Step) int { return cmp.Compare(a.Dir, b.Dir) })
+	if len(steps) > 1 {
+		here, _ := os.Getwd() // without it, Rel fails
+		for i, step := range steps {
+			relative, _ := filepath.Rel(here, step.Dir)
+			steps[i].Name = filepath.ToSlash(cmp.Or(relative, step.Dir))
+		}
+	}
 	return steps, nil
 }

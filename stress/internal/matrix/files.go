@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 
 	"github.com/afterclose/afterclose/stress/internal/report"
-	"github.com/afterclose/afterclose/stress/internal/shepherd"
 )
 
 // checkOutputs finds a wrong path before the runs, and empties no file.
@@ -29,11 +28,22 @@ func (r *runner) checkOutputs() error {
 		*path, _ = f.Name(), f.Close() // nothing was written
 	}
 	if r.logs != "" {
-		if err := os.MkdirAll(r.logs, 0o777); err != nil {
+		if err := makeWritable(r.logs); err != nil {
 			return fmt.Errorf("cannot keep logs: %w", err)
 		}
 	}
 	return nil
+}
+
+func makeWritable(dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	trial, err := os.MkdirTemp(dir, "")
+	if err != nil {
+		return err
+	}
+	return os.Remove(trial)
 }
 
 func isDir(path string) bool {
@@ -58,7 +68,7 @@ func (r *runner) save() error {
 	return errors.Join(errs...)
 }
 
-func (r *runner) saveLog(p report.Place, run *shepherd.Run) (path string, err error) {
+func (r *runner) saveLog(p report.Place, output []byte) (path string, err error) {
 	if r.logs == "" {
 		if r.logs, err = os.MkdirTemp("", "stress-logs-"); err != nil {
 			return "", err
@@ -68,7 +78,7 @@ func (r *runner) saveLog(p report.Place, run *shepherd.Run) (path string, err er
 	if err != nil {
 		return "", err
 	}
-	_, err = f.Write(run.Output)
+	_, err = f.Write(output)
 	return f.Name(), errors.Join(err, f.Close())
 }
 
@@ -78,5 +88,8 @@ func (r *runner) showLogs() {
 		if log, err := os.ReadFile(g.First.Log); err == nil { // or else logErr says why
 			fmt.Fprintf(r.Stderr, "The log of %s\n%s\n", report.Safe(g.Cause), report.SafeLines(string(log)))
 		}
+	}
+	for _, g := range r.results.Failures {
+		_, g.First.Log = filepath.Split(g.First.Log) // a sandbox's folder goes with it
 	}
 }

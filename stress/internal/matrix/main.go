@@ -36,7 +36,7 @@ type Host struct {
 	Stdout, Stderr io.Writer
 	Probe          string // the probe's executable, if there is one
 	GoTest         bool   // the command is a Go test binary, whatever its name
-	ShowLogs       bool   // print each cause's log, for a reader who cannot open it
+	ShowLogs       bool   // print the first logs and give only the names of all, for a reader on another machine
 
 	// Replay returns the command line that runs a command with these flags.
 	Replay func(flags, command []string) []string
@@ -166,6 +166,8 @@ func (r *runner) conclude(interrupted bool, fault error) (status int, err error)
 	}
 	if err = errors.Join(fault, r.logErr, r.save()); failures > 0 {
 		status = statusFailed
+	} else if errors.Is(err, shepherd.ErrCannotRun) {
+		status = statusNotExecutable
 	} else if err != nil {
 		status = statusFault
 	}

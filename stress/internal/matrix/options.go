@@ -50,7 +50,7 @@ func (o *options) flags() *flag.FlagSet {
 	o.loads, o.procs, o.parallel = load.Levels(), []int{1, 2, 4}, min(runtime.NumCPU(), maxProcs)
 	o.timeout, o.seed = defaultTimeout, rand.Uint64N(1_000_000)
 	flags.Func("runs", "make `N` runs in each cell (default 100, or no limit with --time)", set(&o.runs, number(maxRuns)))
-	flags.Func("time", "start no run after `TIME`, such as 5m, which the cells share", set(&o.time, duration))
+	flags.Func("time", "start no run after `TIME`, such as 5m, which the cells share, except each cell's first", set(&o.time, duration))
 	flags.Func("load", "the loads, as a `LIST` (default idle,loaded,saturated,stalled)", set(&o.loads, list(level)))
 	flags.Func("procs", "the values of GOMAXPROCS, as a `LIST` (default 1,2,4)", set(&o.procs, list(number(maxProcs))))
 	flags.Func("parallel", "make `N` runs at a time; 1 is serial (default: the number of cores)", set(&o.parallel, number(maxProcs)))

@@ -12,7 +12,7 @@ import (
 
 // replay returns a command that starts with the same cell and seed as a run. The
 // seed fixes the pauses but not the scheduler, so it goes on until a run fails.
-func (r *runner) replay(p report.Place, seed uint64) string {
+func (r *runner) replay(p report.Place, seed uint64, strict bool) string {
 	flags := []string{
 		"--load=" + string(p.Load), fmt.Sprint("--procs=", p.Procs), fmt.Sprint("--seed=", seed),
 		fmt.Sprint("--runs=", max(r.runs, defaultRuns)), fmt.Sprint("--parallel=", r.parallel), "--failfast",
@@ -23,7 +23,7 @@ func (r *runner) replay(p report.Place, seed uint64) string {
 	if r.probe {
 		flags = append(flags, "--probe")
 	}
-	if r.strict {
+	if strict {
 		flags = append(flags, "--strict")
 	}
 	quote := quoteForShell

@@ -32,35 +32,44 @@ type groupKey struct {
 
 // count adds a batch, and reports whether one of its runs failed.
 func (r *runner) count(c *cell, batch shepherd.Batch) (failed bool) {
-	run := batch.Notable
-	var left, why cause.Cause
-	if run != nil {
-		if left = leftovers(run); run.Failure != "" {
-			why = cause.Of(string(run.Output), run.Failure, run.Hung)
-		} else if r.strict {
-			why, run.Failure = cause.Cause{Text: "left " + left.Text}, "passed, but for --strict"
-		}
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c.Runs += batch.Runs; left.Text != "" {
-		r.group(&r.results.Leftovers, left, c, run)
-	}
-	if why.Text == "" {
+	c.Runs += batch.Runs
+	run := batch.Notable
+	if run == nil {
 		return false
 	}
-	c.Failures++
+	left := leftovers(run)
+	switch {
+	case len(run.Failures) == 0 && r.strict:
+		r.fail(c, run, shepherd.Failure{Status: "passed, but for --strict", Output: run.Output}, cause.Cause{Text: "left " + left.Text})
+	case left.Text != "":
+		r.group(&r.results.Leftovers, left, c, run)
+	}
+	for _, f := range run.Failures {
+		for _, why := range cause.Of(string(f.Output), f.Status, f.Hung) {
+			why.Package = f.Step
+			r.fail(c, run, f, why)
+		}
+	}
+	if failed = len(run.Failures) > 0 || r.strict; failed {
+		c.Failures++
+	}
+	return failed
+}
+
+// fail adds one cause of a run's failure.
+func (r *runner) fail(c *cell, run *shepherd.Run, f shepherd.Failure, why cause.Cause) {
 	if g := r.group(&r.results.Failures, why, c, run); g.Count == 1 {
 		e := &g.First
-		e.Status, e.Stalls, e.Pauses = run.Failure, c.watch.Between(run.Start, run.End), run.Pauses
-		e.Output = string(run.Output[max(0, len(run.Output)-maxExcerpt):])
+		e.Status, e.Stalls, e.Pauses = f.Status, c.watch.Between(run.Start, run.End), run.Pauses
+		e.Output = string(f.Output[max(0, len(f.Output)-maxExcerpt):])
 		var err error
-		if e.Log, err = r.saveLog(c.Place, run); err != nil {
+		if e.Log, err = r.saveLog(c.Place, f.Output); err != nil {
 			r.logErr = cmp.Or(r.logErr, fmt.Errorf("cannot save a log: %w", err))
 		}
 		r.status.note("FAIL " + report.Safe(g.Cause))
 	}
-	return true
 }
 
 // group adds a run to the group for its cause.
@@ -71,8 +80,9 @@ func (r *runner) group(list *[]*report.Group, why cause.Cause, c *cell, run *she
 	}
 	g := r.groups[key]
 	if g == nil {
-		g = &report.Group{Cause: why.String(), Test: why.Test, First: report.Example{
-			Place: c.Place, Seed: run.Seed, Start: run.Start, Elapsed: run.End.Sub(run.Start), Replay: r.replay(c.Place, run.Seed),
+		g = &report.Group{Cause: why.String(), Package: why.Package, Test: why.Test, First: report.Example{
+			Place: c.Place, Seed: run.Seed, Start: run.Start, Elapsed: run.End.Sub(run.Start),
+			Replay: r.replay(c.Place, run.Seed, r.strict || list == &r.results.Leftovers),
 		}}
 		if r.groups == nil {
 			r.groups = map[groupKey]*report.Group{}

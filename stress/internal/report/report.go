@@ -51,11 +51,12 @@ type Cell struct {
 
 // A Group is the runs that failed of one cause, or left the same things.
 type Group struct {
-	Cause string  `json:"cause"`
-	Test  string  `json:"test,omitempty"`
-	Count int     `json:"count"`
-	Cells []Share `json:"cells"`
-	First Example `json:"first"`
+	Cause   string  `json:"cause"`
+	Package string  `json:"package,omitempty"` // a folder, if the command has several
+	Test    string  `json:"test,omitempty"`
+	Count   int     `json:"count"`
+	Cells   []Share `json:"cells"`
+	First   Example `json:"first"`
 }
 
 // A Share is how many of a group's runs a cell had.

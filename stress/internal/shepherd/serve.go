@@ -19,6 +19,7 @@ type server struct {
 	null    *os.File
 	aborted chan struct{}
 	output  clip
+	outcome Failure // of the current step; its status is empty if that has passed
 	temp    tempDirs
 	runs    int
 	tested  bool // some run has had a test to run
@@ -76,12 +77,14 @@ func (s *server) batch(o order) (b Batch) {
 	for start := time.Now(); b.Runs < o.Runs && b.Notable == nil && (b.Runs == 0 || time.Since(start) < o.Within); b.Runs++ {
 		r, err := s.run(o.Seed + uint64(b.Runs))
 		if err != nil {
-			b.Fault = err.Error()
+			b.Fault, b.CannotRun = err.Error(), errors.Is(err, ErrCannotRun)
 		}
 		if err != nil || s.isAborted() {
 			break
 		}
-		if r.Failure != "" || len(r.Processes)+len(r.Files) > 0 {
+		if len(r.Failures) > 0 {
+			b.Notable = r
+		} else if len(r.Processes)+len(r.Files) > 0 {
 			r.Output, b.Notable = s.output.Bytes(), r
 		}
 	}
@@ -95,9 +98,9 @@ func (s *server) run(seed uint64) (r *Run, err error) {
 		return nil, err
 	}
 	r = &Run{Seed: seed, Start: time.Now()}
-	for i := 0; i < len(s.Steps) && err == nil && r.Failure == "" && !s.isAborted(); i++ {
+	for i := 0; i < len(s.Steps) && err == nil && !s.isAborted(); i++ {
 		err = s.step(r, i, dir)
-		s.tested = s.tested || r.Failure != "" || !s.Steps[i].GoTest || !bytes.Contains(s.output.head, []byte(noTests))
+		s.tested = s.tested || len(r.Failures) > 0 || !s.Steps[i].GoTest || !bytes.Contains(s.output.head, []byte(noTests))
 	}
 	r.End = time.Now()
 	if err == nil && !s.tested && !s.isAborted() {

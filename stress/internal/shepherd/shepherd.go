@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/afterclose/afterclose/quiesce"
@@ -26,7 +27,7 @@ func init() { helper.Play(serve) }
 
 // A Plan says what a run is.
 type Plan struct {
-	Steps   []Step        // a run ends with the first that fails
+	Steps   []Step        // a run makes them all, even if one fails
 	Scratch string        // where the runs' directories go
 	Procs   int           // GOMAXPROCS
 	Timeout time.Duration // for each step
@@ -36,6 +37,7 @@ type Plan struct {
 
 // A Step is a command.
 type Step struct {
+	Name   string // its package, if a run has several
 	Path   string
 	Args   []string // with its name
 	Dir    string
@@ -56,18 +58,27 @@ type Batch struct {
 	Runs    int
 	Notable *Run   // the last, if it failed or left something
 	Fault   string // why the shepherd cannot go on
+
+	CannotRun bool // the fault is that a command does not start
 }
 
 // A Run is how a run went.
 type Run struct {
 	Seed       uint64
 	Start, End time.Time
-	Failure    string // such as "exit status 1"; empty if it passed
-	Hung       bool
-	Output     []byte // of the last step
+	Failures   []Failure
+	Output     []byte // of the last step, if none failed
 	Pauses     []stall.Stall
 	Processes  []string // the commands that outlived a step, and were killed
 	Files      []string // the first few names that were left in the directory
+}
+
+// A Failure is how a step failed.
+type Failure struct {
+	Step   string // its name
+	Status string // such as "exit status 1"
+	Hung   bool
+	Output []byte
 }
 
 // A Shepherd is the runner's end of one.
@@ -98,6 +109,9 @@ func Start(o *quiesce.Owner, plan Plan) (*Shepherd, error) {
 	return s, nil
 }
 
+// ErrCannotRun is in the error of an order whose command does not start.
+var ErrCannotRun = errors.New("cannot run")
+
 // ErrAborted is the error of an order that came too late.
 var ErrAborted = errors.New("aborted")
 
@@ -112,6 +126,8 @@ func (s *Shepherd) Order(seed uint64, n int, within time.Duration) (b Batch, err
 			return b, fmt.Errorf("lost the process that makes the runs: %w", died)
 		}
 		return b, ErrAborted
+	case b.CannotRun:
+		return b, fmt.Errorf("%w%s", ErrCannotRun, strings.TrimPrefix(b.Fault, ErrCannotRun.Error()))
 	case b.Fault != "":
 		return b, errors.New(b.Fault)
 	}

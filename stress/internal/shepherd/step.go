@@ -51,22 +51,27 @@ func (s *server) step(r *Run, index int, dir string) error {
 	defer out.Close() //nolint:errcheck // only read
 	err = s.tree.start(step, step.envIn(dir), []*os.File{s.null, theirs, theirs})
 	if _ = theirs.Close(); err != nil {
-		return fmt.Errorf("cannot run %q: %w", step.Path, err)
+		return fmt.Errorf("%w %q: %w", ErrCannotRun, step.Path, err)
 	}
 	s.output.Reset()
+	s.outcome = Failure{Step: step.Name}
 
 	// For a short command, waking threads to read and to supervise would be a tenth of the cost.
 	if !s.Pauses && s.tree.endsWithin(min(glance, s.Timeout), out) {
 		_, _ = s.output.ReadFrom(out) // it has no writer, so this cannot fail or wait
-		r.Failure, err = s.tree.wait()
+		s.outcome.Status, err = s.tree.wait()
 		err = errors.Join(err, s.sweep(r))
 	} else {
 		err = s.attend(r, index, out)
 	}
-	if step.GoTest && r.Failure != "" && bytes.Contains(s.output.Bytes(), []byte("panic: test timed out after")) {
-		r.Hung = true
-	} else if r.Hung {
-		r.Failure = fmt.Sprintf("still running after %v", s.Timeout)
+	if step.GoTest && s.outcome.Status != "" && bytes.Contains(s.output.Bytes(), []byte("panic: test timed out after")) {
+		s.outcome.Hung = true
+	} else if s.outcome.Hung {
+		s.outcome.Status = fmt.Sprintf("still running after %v", s.Timeout)
+	}
+	if s.outcome.Status != "" {
+		s.outcome.Output = s.output.Bytes()
+		r.Failures = append(r.Failures, s.outcome)
 	}
 	return err
 }
@@ -87,7 +92,7 @@ func (s *server) attend(r *Run, index int, out *os.File) error {
 		defer close(supervised)
 		s.supervise(r, index, exited)
 	}()
-	r.Failure, err = s.tree.wait()
+	s.outcome.Status, err = s.tree.wait()
 	close(exited)
 	<-supervised
 	err = errors.Join(err, s.sweep(r))
@@ -112,7 +117,7 @@ func (s *server) supervise(r *Run, index int, exited <-chan struct{}) {
 		case <-event:
 			return true
 		case <-deadline.C:
-			r.Hung = true
+			s.outcome.Hung = true
 		case <-exited:
 		case <-s.aborted:
 		}
@@ -128,7 +133,7 @@ func (s *server) supervise(r *Run, index int, exited <-chan struct{}) {
 			}
 		}
 	}
-	if r.Hung {
+	if s.outcome.Hung {
 		s.dump()
 	}
 	for {
@@ -176,12 +181,10 @@ func (s *server) dump() {
 	if runtime.GOOS == "windows" {
 		return
 	}
-	probe, _ := os.Stat(s.Probe) // nil is the same file as no other
 	members := s.tree.members()
 	var asked []member
 	for _, m := range members {
-		file, _ := os.Stat(m.executable)
-		if _, err := buildinfo.ReadFile(m.executable); err == nil && !os.SameFile(file, probe) {
+		if _, err := buildinfo.ReadFile(m.executable); err == nil && !s.isProbe(m) {
 			asked = append(asked, m)
 		}
 	}
@@ -193,6 +196,12 @@ func (s *server) dump() {
 		s.tree.act(m, resume)
 		poll(time.Until(end), func() bool { return !slices.Contains(s.tree.members(), m) })
 	}
+}
+
+func (s *server) isProbe(m member) bool {
+	probe, _ := os.Stat(s.Probe) // nil is the same file as no other
+	file, _ := os.Stat(m.executable)
+	return os.SameFile(file, probe)
 }
 
 // poll reports whether done came true in time.
@@ -213,7 +222,8 @@ func (s *server) sweep(r *Run) error {
 		return nil
 	}
 	for _, m := range s.tree.members() {
-		if len(r.Processes) < maxListed && !r.Hung {
+		// The probe leaves a helper for as long as what it watched lives.
+		if len(r.Processes) < maxListed && !s.outcome.Hung && !s.isProbe(m) {
 			r.Processes = append(r.Processes, cmp.Or(m.command, "a process"))
 		}
 	}
