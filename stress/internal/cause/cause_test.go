@@ -42,6 +42,7 @@ var cases = []struct {
 		output: "--- FAIL: TestA (0.00s)\n    a_test.go:4: \n        got 1\n--- FAIL: TestB (0.00s)\npanic: boom\n\na.TestB(0x1)\n",
 		want:   "TestA: a_test.go:4: got 1\nTestB: panic: boom",
 	},
+	{name: "heading", output: "--- FAIL: TestA (0.00s)\n    a_test.go:4: left:\n        one\n        two\n", want: "TestA: a_test.go:4: left: one"},
 	{name: "wrong flag", output: "flag provided but not defined: -runs\nUsage:\n  -test.v\n", want: "flag provided but not defined: -runs"},
 	{name: "hang", output: "SIGQUIT: quit\ngoroutine 1 [chan receive]:\na.TestMain(0x1)\ngoroutine 7 [sleep]:\na.TestStuck(0x1)\n", hung: true, want: "TestStuck: hang"},
 	{name: "long", output: "panic: " + strings.Repeat("é", 300), want: "panic: " + strings.Repeat("é", 193) + "…"},

@@ -24,7 +24,7 @@ type reading struct {
 	last      string
 
 	current  string   // the test whose output this is
-	wanted   int      // lines that the last message still takes, since its first was empty
+	wanted   int      // lines that the last message still takes, since its first only led up to them
 	racers   []string // the top frames of the first data race since a test failed
 	isRacing bool     // the next line is one of those
 }
@@ -99,6 +99,8 @@ func (r *reading) log(m message) {
 	kept := append(slices.DeleteFunc(r.messages[r.current], func(old message) bool { return old.site == m.site }), m)
 	if r.messages[r.current] = kept[max(0, len(kept)-maxMessages):]; m.text == "" {
 		r.wanted = 2
+	} else if strings.HasSuffix(m.text, ":") {
+		r.wanted = 1
 	}
 }
 
