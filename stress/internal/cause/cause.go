@@ -26,7 +26,8 @@ const (
 // patterns are compiled on first use, since most runs of the probe need none.
 var patterns = sync.OnceValue(func() (p struct{ message, testFrame, variable *regexp.Regexp }) {
 	p.message = regexp.MustCompile(`^\s+(\S+\.go:\d+):(?: |$)`)
-	p.testFrame = regexp.MustCompile(`(?m)^\S*\.((?:Test|Fuzz|Example)\w*)[.(]`)
+	// Only its file tells a test from a function such as synctest.Test.
+	p.testFrame = regexp.MustCompile(`(?m)^\S*\.((?:Test|Fuzz|Example)\w*)[.(].*\n\t.*_test\.go:\d`)
 	// The group is kept. The rest is a name as mktemp makes it, or a word with a
 	// digit in it, such as an id or a duration.
 	p.variable = regexp.MustCompile(`(\w+\.go:\d+|^exit status \d+)|\btmp\.\w{6,}|(?:\w*\d[\wµ]*\.?)+`)

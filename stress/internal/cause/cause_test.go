@@ -25,7 +25,12 @@ var cases = []struct {
 		output: "\x16=== RUN   TestA\n=== PAUSE TestA\n=== RUN   TestB\n=== CONT  TestA\n    a_test.go:4: got 1\n=== NAME  TestB\n    a_test.go:9: a log\n--- PASS: TestB (0.00s)\n\x16--- FAIL: TestA (0.00s)\n",
 		want:   "TestA: a_test.go:4: got 1",
 	},
-	{name: "panic", output: "panic: boom\n\ngoroutine 7 [running]:\nexample.com/a.TestA.func1()\n", want: "TestA: panic: boom"},
+	{name: "panic", output: "panic: boom\n\ngoroutine 7 [running]:\nexample.com/a.TestA.func1()\n\t/m/a_test.go:3\n", want: "TestA: panic: boom"},
+	{
+		name:   "panic under a library's function that is named like a test",
+		output: "--- FAIL: TestA (0.00s)\npanic: deadlock\n\ntesting/synctest.Test(0x1, 0x2)\n\t/go/synctest.go:290 +0x90\na.TestA(0x1?)\r\n\tC:/my code/a_test.go:3 +0x1a\n",
+		want:   "TestA: panic: deadlock",
+	},
 	{
 		name:   "data race",
 		output: "==================\nWARNING: DATA RACE\nWrite at 0x00c0 by goroutine 8:\n  a.(*S).flush()\n      a.go:3\nPrevious read at 0x00c0 by main goroutine:\n  a.(*S).Len()\n--- FAIL: TestA (0.00s)\n    testing.go:1: race detected\n",
@@ -39,12 +44,12 @@ var cases = []struct {
 	},
 	{
 		name:   "failure and then a panic",
-		output: "--- FAIL: TestA (0.00s)\n    a_test.go:4: \n        got 1\n--- FAIL: TestB (0.00s)\npanic: boom\n\na.TestB(0x1)\n",
+		output: "--- FAIL: TestA (0.00s)\n    a_test.go:4: \n        got 1\n--- FAIL: TestB (0.00s)\npanic: boom\n\na.TestB(0x1)\n\ta_test.go:8\n",
 		want:   "TestA: a_test.go:4: got 1\nTestB: panic: boom",
 	},
 	{name: "heading", output: "--- FAIL: TestA (0.00s)\n    a_test.go:4: left:\n        one\n        two\n", want: "TestA: a_test.go:4: left: one"},
 	{name: "wrong flag", output: "flag provided but not defined: -runs\nUsage:\n  -test.v\n", want: "flag provided but not defined: -runs"},
-	{name: "hang", output: "SIGQUIT: quit\ngoroutine 1 [chan receive]:\na.TestMain(0x1)\ngoroutine 7 [sleep]:\na.TestStuck(0x1)\n", hung: true, want: "TestStuck: hang"},
+	{name: "hang", output: "SIGQUIT: quit\ngoroutine 1 [chan receive]:\na.TestMain(0x1)\n\ta_test.go:3\ngoroutine 7 [sleep]:\na.TestStuck(0x1)\n\ta_test.go:8\n", hung: true, want: "TestStuck: hang"},
 	{name: "long", output: "panic: " + strings.Repeat("é", 300), want: "panic: " + strings.Repeat("é", 193) + "…"},
 }
 
