@@ -6,14 +6,14 @@ require (
 	github.com/bmatcuk/doublestar/v4 v4.9.1
 	github.com/google/go-cmp v0.7.0
 	github.com/rogpeppe/go-internal v1.16.0
-	github.com/afterclose/afterclose/stress v0.0.0-20261226093049-63cda477a87e
+	github.com/afterclose/afterclose/stress v0.0.0-20261226122119-a96250ab1541
 	golang.org/x/mod v0.43.0
 	golang.org/x/sys v0.50.0
 	golang.org/x/term v0.48.0
 )
 
 require (
-	github.com/afterclose/afterclose/quiesce v0.0.0-20261226093049-63cda477a87e // indirect
+	github.com/afterclose/afterclose/quiesce v0.0.0-20261226122119-a96250ab1541 // indirect
 	golang.org/x/tools v0.52.0 // indirect
 	gonum.org/v1/gonum v0.18.0 // indirect
 )
