@@ -1,0 +1,203 @@
+//go:build linux || darwin || windows
+
+package outside
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+	"github.com/afterclose/afterclose/tools/probe/internal/watch"
+)
+
+func same[T report.Report | []report.Finding | []string](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+// says checks that there is one doubt for each text, and that it holds the text.
+func says(t *testing.T, doubts []report.Doubt, texts ...string) {
+	t.Helper()
+	if len(doubts) != len(texts) {
+		t.Fatalf("got %+v, want %q", doubts, texts)
+	}
+	for i, text := range texts {
+		if !strings.Contains(doubts[i].Text, text) {
+			t.Errorf("got %q, want it to hold %q", doubts[i].Text, text)
+		}
+	}
+}
+
+func survivor(outcome report.Outcome, p report.Process, ancestry ...report.Process) report.Finding {
+	return report.Finding{
+		Kind: report.Survivor, Severity: report.Warning, Outcome: outcome, Cause: strconv.Itoa(p.PID),
+		Culprit: report.Culprit{Process: p, Ancestry: ancestry},
+	}
+}
+
+func race(severity report.Severity, dir, file, cause string) report.Finding {
+	return report.Finding{
+		Kind: report.Race, Severity: severity, Outcome: report.Succeeded, Writer: report.Child, Op: "create",
+		Dir: dir, Path: filepath.Join(dir, file), Cause: filepath.FromSlash(cause),
+	}
+}
+
+func TestCleanRun(t *testing.T) {
+	s := newStage(t)
+	s.config.Limits.Settle = time.Hour // there is nothing to linger for
+	command := s.run()
+	if _, err := os.Stat(command.path("")); err != nil || len(filepath.Base(command.Temp)) > 5 {
+		t.Errorf("the command has %s (%v), want a short name in %s", command.Temp, err, s.base)
+	}
+	command.do("write", "Test123456/file")
+	command.do("remove", "Test123456")
+	command.child("spawn", "child").exit(0)
+	command.exit(3)
+	r := <-s.result
+	r.Directories = 0 // it may have gone before it was looked at
+	same(t, *r, report.Report{Command: []string{"command"}, Status: 3})
+	if _, err := os.Stat(command.Temp); !os.IsNotExist(err) {
+		t.Errorf("the empty directory remains: %v", err)
+	}
+}
+
+func TestCannotRun(t *testing.T) {
+	s := newStage(t)
+	s.config.Path = filepath.Join(s.base, "missing.exe")
+	if r, err := Run(s.config, nil); err == nil || r.Status != 126 {
+		t.Errorf("got %+v, %v; want status 126 and an error", r, err)
+	}
+	if left, _ := os.ReadDir(s.base); len(left) > 0 {
+		t.Errorf("%v remains", left)
+	}
+}
+
+func TestSurvivingTree(t *testing.T) {
+	s := newStage(t)
+	s.config.Limits.Settle = time.Hour // no directory is removed
+	command := s.run()
+	daemon := command.child("spawn", "daemon", "two words")
+	worker := daemon.child("spawn-bare", "worker")
+	command.child("spawn", "go", "** telemetry **").child("spawn", "go", "mod")
+	command.exit(0)
+	want := survivor(report.Running, daemon.as("daemon", "two words"), command.as("command"))
+	want.Children = []report.Process{worker.as("worker")}
+	same(t, (<-s.result).Findings, []report.Finding{want})
+	daemon.checkAlive()
+}
+
+func TestProbeInsideProbe(t *testing.T) {
+	s := newStage(t)
+	command := s.run()
+	inner := command.child("probe", "inner")
+	command.exit(0)
+	same(t, (<-s.result).Findings, []report.Finding{survivor(report.Running, inner.as("inner"), command.as("command"))})
+}
+
+func TestKillSurvivors(t *testing.T) {
+	s := newStage(t)
+	s.config.KillSurvivors, s.config.Ignore.Programs = true, []string{"wanted"}
+	command := s.run()
+	doomed := command.child("spawn", "doomed")
+	wanted := command.child("spawn", "wanted")
+	helper := wanted.child("spawn", "helper")
+	bystander := &exec.Cmd{Path: s.config.Path, Args: []string{"bystander"}, Env: s.config.Env}
+	s.check(bystander.Start())
+	t.Cleanup(func() { s.check(bystander.Wait()) })
+	stranger := s.accept()
+	strangersChild := stranger.child("spawn", "stranger")
+	command.exit(0)
+
+	r := <-s.result
+	r.Finish(s.config.Ignore)
+	want := survivor(report.Killed, doomed.as("doomed"), command.as("command"))
+	want.Count = 1
+	same(t, r.Findings, []report.Finding{want})
+	for _, p := range []*puppet{wanted, helper, stranger, strangersChild} {
+		p.checkAlive()
+	}
+}
+
+func TestDirectoryComesBack(t *testing.T) {
+	s := newStage(t)
+	s.config.Ignore.Paths = []string{"*.lock"}
+	command := s.run()
+	for _, dir := range []string{"Test123456", "Known123456"} {
+		command.do("write", dir+"/001/early")
+		command.do("remove", dir)
+		for _, name := range []string{"a.lock", "late", "later"} {
+			command.do("write", dir+"/001/"+name)
+		}
+	}
+	command.do("write", "kept/file")
+	s.explained = []string{command.path("Known123456/001")}
+	command.exit(0)
+	r := <-s.result
+	same(t, r.Findings, []report.Finding{race(report.Warning, command.path("Test123456"), "001/late", "Test/001/late")})
+	says(t, r.Notes, "left kept in "+command.path(""))
+	says(t, r.Doubts)
+	_, err := os.Stat(command.path("kept/file"))
+	s.check(err)
+}
+
+func TestWriteAfterTheCommand(t *testing.T) {
+	s := newStage(t)
+	s.config.Limits.Settle = time.Hour
+	r, err := start(s.config)
+	s.check(err)
+	defer r.close()
+	command := s.accept()
+	command.do("write", "Test123456/early")
+	r.temp.flush() // so that it is seen to be a directory
+	writer := command.child("spawn", "writer")
+	command.do("remove", "Test123456")
+	command.exit(0)
+	s.check(r.awaitCommand())
+	survivors := r.awaitSurvivors()
+
+	// Only a probe that lingers tells of progress from here on.
+	r.Progress = func(time.Duration, int, int) {
+		r.Progress = nil
+		writer.do("write", "Test123456/late")
+		writer.exit(0)
+	}
+	same(t, *r.finish(survivors, func() []string { return nil }), report.Report{
+		Command: []string{"command"}, Directories: 1, Findings: []report.Finding{
+			race(report.Error, command.path("Test123456"), "late", "Test/late"),
+			survivor(report.Exited, writer.as("writer"), command.as("command")),
+		},
+	})
+}
+
+func TestFinalSignal(t *testing.T) {
+	s := newStage(t)
+	signals := make(chan watch.Signal)
+	s.config.Signals, s.config.Limits.Settle = signals, time.Hour
+	command := s.run()
+	command.do("write", "Test123456/file")
+	command.child("spawn", "daemon")
+	command.do("remove", "Test123456")
+	signals <- watch.Signal{Signal: os.Kill, Final: true}
+	command.exit(4)
+	r := <-s.result
+	if says(t, r.Doubts, "cut short (killed)"); r.Status != 4 {
+		t.Errorf("status %d, want the command's own 4", r.Status)
+	}
+}
+
+func TestNoTemporaryDirectory(t *testing.T) {
+	s := newStage(t)
+	t.Setenv("TMPDIR", os.TempDir()+"/missing")
+	t.Setenv("TMP", filepath.Join(s.base, "missing"))
+	s.run().exit(0)
+	says(t, (<-s.result).Doubts, "could not watch")
+}
