@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -80,12 +81,13 @@ type stage struct {
 	listener  net.Listener
 	base      string // os.TempDir, with links resolved
 	config    watch.Config
-	explained []string
+	explained atomic.Pointer[[]string]
 	result    chan *report.Report
 }
 
 func newStage(t *testing.T) *stage {
 	s := &stage{T: t, result: make(chan *report.Report, 1)}
+	s.explained.Store(new([]string))
 	var err error
 	s.base, err = filepath.EvalSymlinks(t.TempDir())
 	s.check(err)
@@ -115,7 +117,7 @@ func (s *stage) check(err error) {
 // run starts Run, whose report arrives on s.result, and returns the command.
 func (s *stage) run() *puppet {
 	go func() {
-		r, err := Run(s.config, func() []string { return s.explained })
+		r, err := Run(s.config, func() []string { return *s.explained.Load() })
 		if err != nil {
 			s.Error(err)
 		}

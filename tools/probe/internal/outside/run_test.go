@@ -139,7 +139,7 @@ func TestDirectoryComesBack(t *testing.T) {
 		}
 	}
 	command.do("write", "kept/file")
-	s.explained = []string{command.path("Known123456/001")}
+	s.explained.Store(&[]string{command.path("Known123456/001")})
 	command.exit(0)
 	r := <-s.result
 	same(t, r.Findings, []report.Finding{race(report.Warning, command.path("Test123456"), "001/late", "Test/001/late")})
