@@ -5,11 +5,13 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"runtime/debug"
 	"strings"
 
 	"github.com/afterclose/afterclose/stress/cli"
 	"github.com/afterclose/afterclose/tools/probe/internal/gotest"
+	"github.com/afterclose/afterclose/tools/probe/internal/patch"
 	"github.com/afterclose/afterclose/tools/probe/internal/report"
 )
 
@@ -38,6 +40,9 @@ func run(args []string) (status int, err error) {
 	if len(args) > 0 && args[0] == "stress" {
 		return stress(args[1:])
 	}
+	if len(args) > 0 && args[0] == patch.Argument {
+		return toolexec(args[1:])
+	}
 	o, command, err := parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
@@ -61,6 +66,16 @@ func stress(args []string) (status int, err error) {
 		return statusFault, err
 	}
 	return cli.Main(args), nil
+}
+
+func toolexec(args []string) (status int, err error) {
+	err = patch.Toolexec(args)
+	if exit := new(exec.ExitError); errors.As(err, &exit) && exit.Exited() {
+		return exit.ExitCode(), nil // the tool has said why
+	} else if err != nil {
+		return statusFault, err
+	}
+	return 0, nil
 }
 
 func version() string {

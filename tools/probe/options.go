@@ -30,6 +30,8 @@ type options struct {
 	killSurvivors bool
 	verbose       bool
 	version       bool
+
+	given []string // the flags as they were typed
 }
 
 func (o *options) flags() *flag.FlagSet {
@@ -59,7 +61,8 @@ func (o *options) flags() *flag.FlagSet {
 	flags.BoolVar(&o.killSurvivors, "kill-survivors", false, "end the processes that outlive the command")
 	flags.DurationVar(&o.limits.Hold, "hold", 100*time.Millisecond, "hold a write for up to `TIME`, such as 1s, while its test sleeps or waits")
 	flags.DurationVar(&o.limits.Settle, "settle", time.Second, "let a removal wait up to `TIME` for a timer or a sleeping process")
-	choice(&o.engine, "engine", "how to watch; this version has only syscall", "auto", "syscall", "hooks")
+	flags.BoolVar(&o.limits.Gentle, "gentle", false, "delay nothing while a test sleeps or works: finds less, and spares tests that rely on time")
+	choice(&o.engine, "engine", "how to watch", "auto", "syscall", "hooks")
 	choice(&o.trap, "trap", "how the syscall engine stops calls", "auto", "seccomp", "ptrace")
 	flags.BoolVar(&o.verbose, "verbose", false, "show the summary and notes of a clean run too; -v for short")
 	flags.BoolVar(&o.verbose, "v", false, "")
@@ -76,13 +79,14 @@ func parse(args []string) (o *options, command []string, err error) {
 	}
 	command = flags.Args()
 	own := args[:len(args)-len(command)]
+	if o.given = own; len(own) > 0 && own[len(own)-1] == "--" {
+		o.given = own[:len(own)-1]
+	}
 	switch {
 	case len(command) > 0 && command[0] == "stress" && !slices.Contains(own, "--"):
 		err = errors.New(`"stress" is a subcommand, and comes before all flags; to run the program, write probe -- stress`)
 	case len(command) > 0 && slices.Contains([]string{"rm", "report"}, command[0]) && !slices.Contains(own, "--"):
 		err = fmt.Errorf("%q is reserved as a subcommand: to run the program, write probe -- %[1]s", command[0])
-	case o.engine == "hooks":
-		err = errors.New("this version has no hooks engine: use --engine auto")
 	case min(o.limits.Hold, o.limits.Settle) < time.Millisecond || max(o.limits.Hold, o.limits.Settle) > maxDelay:
 		err = fmt.Errorf("--hold and --settle must lie between 1ms and %v", maxDelay)
 	default:

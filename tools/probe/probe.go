@@ -8,12 +8,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"golang.org/x/term"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/gotest"
 	"github.com/afterclose/afterclose/tools/probe/internal/report"
+	"github.com/afterclose/afterclose/tools/probe/internal/resident"
 	"github.com/afterclose/afterclose/tools/probe/internal/watch"
 )
 
@@ -46,18 +46,22 @@ func (o *options) probe(args []string) (status int, err error) {
 		}
 	}
 	terminal := term.IsTerminal(int(os.Stderr.Fd()))
+	_ = os.Unsetenv(resident.Variable) // an outer probe's hooks are not this one's
 	config := watch.Config{
 		Path: path, Args: gotest.UncachedArgs(args), Env: gotest.UncachedEnv(os.Environ()),
 		Trap: o.trap, Limits: o.limits, Ignore: o.ignore, KillSurvivors: o.killSurvivors, Signals: catchSignals(),
 	}
+	var progress *progress
 	if terminal {
-		config.Progress = progress()
+		progress = newProgress(os.Stderr)
+		config.Progress = progress.running
 	}
-	r, err := watch.Run(config)
+	r, err := o.watch(config, progress)
 	if r == nil {
 		r = &report.Report{Command: args, Status: statusFault, Doubts: []report.Doubt{{Text: err.Error()}}}
 		r.Finish(o.ignore)
 	} else {
+		r.Finish(o.ignore)
 		dir, _ := os.Getwd() // without it, paths are shown whole
 		color := terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 		fmt.Fprint(os.Stderr, r.Text(report.Style{Color: color, Verbose: o.verbose, Summary: terminal, Dir: dir}))
@@ -96,17 +100,4 @@ func lookPath(name string) (path string, status int, err error) {
 		return "", statusNotFound, fmt.Errorf("%q: command not found", name)
 	}
 	return "", statusNotExecutable, fmt.Errorf("cannot run %q: %w", name, errors.Unwrap(err))
-}
-
-// progress returns a function that tells of a long run now and then. It prints
-// whole lines, because the command shares the terminal.
-func progress() func(elapsed time.Duration, directories, races int) {
-	const first, interval = 10 * time.Second, 30 * time.Second
-	next := first
-	return func(elapsed time.Duration, directories, races int) {
-		if elapsed >= next {
-			next = elapsed + interval
-			fmt.Fprintf(os.Stderr, "probe: running for %v; directories watched: %d, races so far: %d\n", elapsed.Truncate(time.Second), directories, races)
-		}
-	}
 }

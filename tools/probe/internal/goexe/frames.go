@@ -1,20 +1,14 @@
 package goexe
 
+import "github.com/afterclose/afterclose/tools/probe/internal/trace"
+
 import "strings"
 
 // maxInlined bounds the frames at one pc, since a damaged tree may have a cycle.
 const maxInlined = 64
 
 // A Frame is one call in a stack trace.
-type Frame struct {
-	// Function is the full name, such as "example.com/hub.(*member).announce".
-	// Type arguments are written "[...]", as in Go's own stack traces.
-	Function string
-	File     string
-	Line     int
-	// Std is set for the standard library, apart from its tests.
-	Std bool
-}
+type Frame = trace.Frame
 
 // Frames returns the calls in progress at pc, innermost first: one for each
 // function inlined there, and then the function that holds the code. Unlike

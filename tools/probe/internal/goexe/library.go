@@ -21,8 +21,7 @@ func findLibrary(t *table, mainModule string) library {
 	rootOf := func(function string) string {
 		fn := t.named(function)
 		file, _ := t.position(fn, fn.entry)
-		dir, _ := path.Split(file)
-		return strings.TrimSuffix(dir, "runtime/")
+		return libraryRoot(file)
 	}
 	return library{root: rootOf("runtime.main"), assemblyRoot: rootOf("runtime.goexit"), mainModule: mainModule}
 }
@@ -69,4 +68,20 @@ func packageOf(function string) string {
 	dir, rest := path.Split(function)
 	name, _, _ := strings.Cut(rest, ".")
 	return dir + name
+}
+
+// MarkStd sets Std in frames that a program has read from its own stack, given
+// the name that it has for any Go file of package runtime.
+func MarkStd(runtimeFile string, stacks ...[]Frame) {
+	root := libraryRoot(runtimeFile)
+	for _, frames := range stacks {
+		for i, f := range frames {
+			frames[i].Std = library{root: root, assemblyRoot: root}.holds(f.Function, f.File)
+		}
+	}
+}
+
+func libraryRoot(runtimeFile string) string {
+	dir, _ := path.Split(runtimeFile)
+	return strings.TrimSuffix(dir, "runtime/")
 }

@@ -26,8 +26,10 @@ type Goroutine struct {
 	// finalizers among them, and for the loop of package os/signal.
 	System bool
 
-	addr uint64 // of its runtime.g
-	m    uint64 // the address of Thread's runtime.m
+	// Addr is that of its runtime.g. With ID, it is all that Refresh needs.
+	Addr uint64
+
+	m uint64 // the address of Thread's runtime.m
 }
 
 // A Status is what a goroutine is doing.
@@ -136,7 +138,7 @@ func (p *Process) goroutineAt(addr uint64) (Goroutine, record, bool) {
 
 // reread is goroutineAt for a known goroutine, whose g may have been reused.
 func (p *Process) reread(g Goroutine) (Goroutine, record, bool) {
-	now, r, ok := p.goroutineAt(g.addr)
+	now, r, ok := p.goroutineAt(g.Addr)
 	return now, r, ok && now.ID == g.ID
 }
 
@@ -147,7 +149,7 @@ func (p *Process) decode(addr uint64, r record) (Goroutine, bool) {
 	if status == Ended || r.word(layout.SchedG) != addr {
 		return Goroutine{}, false
 	}
-	g := Goroutine{ID: r.word(layout.GoID), Parent: r.word(layout.ParentGoID), Status: status, addr: addr}
+	g := Goroutine{ID: r.word(layout.GoID), Parent: r.word(layout.ParentGoID), Status: status, Addr: addr}
 	if status == InSyscall {
 		g.m = r.word(layout.M)
 	}

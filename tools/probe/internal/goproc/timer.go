@@ -1,9 +1,8 @@
 package goproc
 
 import (
-	"strings"
-
 	"github.com/afterclose/afterclose/tools/probe/internal/goexe"
+	"github.com/afterclose/afterclose/tools/probe/internal/trace"
 )
 
 // A Timer is a pending timer that will wake or start a goroutine.
@@ -146,8 +145,7 @@ func (p *Process) describeTimer(layout *goexe.Timers, action string, r record) (
 	case "time.goFunc":
 		callback := p.codeOf(arg)
 		name := p.functionAt(callback)
-		if strings.HasPrefix(name, "context.WithDeadline") || strings.HasPrefix(name, "net.(*pipeDeadline).") ||
-			strings.Contains(name, "testing.(*M).") {
+		if trace.IsDeadline(name) {
 			return Timer{Kind: TimerDeadline}, true
 		}
 		return Timer{Kind: TimerFunc, Callback: callback}, name != ""

@@ -1,5 +1,6 @@
 // Package gotest is what the probe knows of the go command: how to test
-// everything below a directory, and how to keep its test cache out of the way.
+// everything below a directory, how to keep its test cache out of the way, and
+// how to change a go test command line.
 package gotest
 
 import (
@@ -51,8 +52,13 @@ func patternsBelow(cwd string, modules []string) (patterns []string) {
 // the command starts, however indirectly, runs its tests. A -count on a command
 // line still wins, and has the same effect on the cache.
 func UncachedEnv(env []string) []string {
-	isFlags := func(entry string) bool { return strings.HasPrefix(entry, "GOFLAGS=") }
-	return append(slices.DeleteFunc(slices.Clone(env), isFlags), "GOFLAGS="+UncachedFlags(env))
+	return Setenv(env, "GOFLAGS", UncachedFlags(env))
+}
+
+// Setenv returns a copy of env with one variable set.
+func Setenv(env []string, name, value string) []string {
+	sets := func(entry string) bool { return strings.HasPrefix(entry, name+"=") }
+	return append(slices.DeleteFunc(slices.Clone(env), sets), name+"="+value)
 }
 
 // UncachedFlags returns the GOFLAGS of [UncachedEnv].

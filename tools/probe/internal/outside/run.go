@@ -179,7 +179,7 @@ func (r *run) finish(survivors []*member, explained func() []string) *report.Rep
 		r.stoppedBy = interruption(status)
 	}
 	if r.stoppedBy != nil {
-		doubt(result, "the run was cut short (%s), and this report covers only what came before", r.stoppedBy.String())
+		result.Interrupt(r.stoppedBy)
 	}
 	return result
 }

@@ -125,7 +125,8 @@ func (m *Machine) settles(g *gate, a Activity, busy bool) (waiting, over bool) {
 // awaits reports whether the settle g waits for t, and remembers if so.
 func (m *Machine) awaits(g *gate, t Timer) bool {
 	id := timerID{t.Process, t.ID}
-	if t.Kind == Deadline || t.Foreground || m.fired[id] {
+	teardown := g.call.Within(trace.Cleanup | trace.Deferred)
+	if t.Kind == Deadline || t.Foreground || m.fired[id] || m.limits.Gentle && !teardown {
 		return false
 	}
 	before := g.awaited[id]

@@ -14,6 +14,8 @@ const (
 	// workFactor lengthens the limit while the test is getting on with its own
 	// work, since the hold then costs it nothing.
 	workFactor = 10
+	// gentleShare is the fraction of the limits that is left in the gentle mode.
+	gentleShare = 100
 	// pollingNaps is how many sleeps in a row show that a test polls.
 	pollingNaps = 3
 	// pollingLooks is how many looks for one file show the same.
@@ -44,11 +46,7 @@ func (m *Machine) consider(c *trace.Call) {
 			continue
 		}
 		if m.worthHolding(r, c) {
-			if r.writes == nil {
-				r.writes = map[uint64]int{}
-			}
-			r.writes[c.Site]++
-			m.hold(r, *c).brief = r.writes[c.Site] > fullHolds
+			m.holdCounted(r, c)
 			return
 		}
 		break
@@ -56,9 +54,26 @@ func (m *Machine) consider(c *trace.Call) {
 	m.release(c)
 }
 
+// count adds c to the calls from its site, and returns how many that makes.
+func (r *root) count(c *trace.Call) int {
+	if r.writes == nil {
+		r.writes = map[uint64]int{}
+	}
+	r.writes[c.Site]++
+	return r.writes[c.Site]
+}
+
+func (m *Machine) holdCounted(r *root, c *trace.Call) { m.hold(r, *c).brief = r.count(c) > fullHolds }
+
+// heldEnough reports whether c's site has used up its holds in r.
+func (m *Machine) heldEnough(r *root, c *trace.Call) bool {
+	n := r.writes[c.Site]
+	return n >= fullHolds+briefHolds || n >= fullHolds && !m.world.Running(r.owner)
+}
+
 func (m *Machine) worthHolding(r *root, c *trace.Call) bool {
-	switch n := r.writes[c.Site]; {
-	case n >= fullHolds+briefHolds, n >= fullHolds && !m.world.Running(r.owner):
+	switch {
+	case m.heldEnough(r, c):
 		return false
 	case c.Process.StartedBy.Is(r.owner) && m.world.WaitsForChild(r.owner):
 		return false
@@ -151,7 +166,7 @@ func (m *Machine) review(r *root) {
 		return
 	}
 	newest := holds[len(holds)-1]
-	if activity.State == Locking {
+	if activity.State == Locking && newest.call.Op != trace.Use {
 		m.hidden(newest.call)
 	}
 	if newest.naps > 0 {
@@ -171,6 +186,11 @@ const (
 // judge decides on one hold, by what the directory's owner is doing.
 func (m *Machine) judge(h *hold, a Activity) verdict {
 	limit := m.limits.Hold
+	if m.limits.Gentle {
+		if limit /= gentleShare; a.State == Sleeping {
+			return letGo
+		}
+	}
 	blocked := a.State != Running && a.State != Sleeping
 	cutoff := timeoutCutoff(h.call.At, a.Timers, func(t Timer) bool {
 		return t.Kind == Deadline || t.Kind == Timeout && blocked
@@ -192,7 +212,7 @@ func (m *Machine) judge(h *hold, a Activity) verdict {
 		return m.until(h, forWork, limit*workFactor)
 	case a.Busy:
 		return m.until(h, forWork, limit)
-	case a.State == Locking || a.State == Ended:
+	case a.State == Locking || a.State == Ended || m.limits.Gentle:
 		return idle
 	}
 	// All is at rest, but a timer may yet move the owner on, unless it is that of
@@ -251,7 +271,7 @@ func (m *Machine) look(c *trace.Call) {
 	var expected []*hold
 	if c.Foreground && !c.Within(trace.RemoveAll) {
 		for _, h := range m.holds {
-			if h.root.removal != nil || !inside(c.Path, h.root.path) || !m.misses(c, h) {
+			if h.root.removal != nil || h.call.Op != trace.Use && !inside(c.Path, h.root.path) || !m.misses(c, h) {
 				continue
 			}
 			if h.sought != c.Path {

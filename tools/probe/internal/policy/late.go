@@ -29,10 +29,7 @@ func (m *Machine) late(r *root, c *trace.Call) bool {
 		return false
 	default:
 		// It is late if the owner ends without waiting for it.
-		if r.writes == nil {
-			r.writes = map[uint64]int{}
-		}
-		if r.writes[c.Site]++; r.writes[c.Site] <= fullHolds {
+		if r.count(c) <= fullHolds {
 			m.hold(r, *c)
 			return true
 		}

@@ -8,7 +8,11 @@
 // (hold.go). If the directory's removal begins first, nothing waited for the
 // write. The remover is then held until the program has come to rest (gate.go),
 // and the write is let go just before the rmdir that it breaks (removal.go).
-// Writes that come later still are judged in late.go.
+// Writes that come later still are judged in late.go. A goroutine's call to its
+// test is held like a write, with the test's end for the removal (use.go).
+//
+// The package is also compiled into the user's tests, within the bounds that
+// package patch describes.
 package policy
 
 import (
@@ -22,6 +26,7 @@ import (
 type Limits struct {
 	Hold   time.Duration // how long a write is held while its test sleeps or waits
 	Settle time.Duration // how far ahead a removal waits for a timer or a sleeping process
+	Gentle bool          // hold nothing while time passes that the test may rely on
 }
 
 // An Action is either to release a call or to inspect a directory. Actions are
@@ -43,7 +48,8 @@ type Machine struct {
 	stopped bool
 
 	roots   rootSet
-	holds   []*hold // oldest first
+	tests   map[*trace.Test]*root // those that a goroutine has used
+	holds   []*hold               // oldest first
 	gates   []*gate
 	opened  []*root // those with a removal under way
 	strikes strikes
@@ -53,7 +59,7 @@ type Machine struct {
 
 // New returns a Machine that knows no directory yet.
 func New(limits Limits, world World) *Machine {
-	return &Machine{limits: limits, world: world, roots: newRootSet(), strikes: strikes{}, fired: map[timerID]bool{}}
+	return &Machine{limits: limits, world: world, roots: newRootSet(), tests: map[*trace.Test]*root{}, strikes: strikes{}, fired: map[timerID]bool{}}
 }
 
 // Watches reports whether path lies in a temporary directory. Other calls need

@@ -38,12 +38,23 @@ type Delay struct {
 	For   time.Duration
 }
 
+// An OpenFile was open when its directory's removal began.
+type OpenFile struct {
+	Removal *Removal
+	Path    string
+	Holder  trace.Actor
+	Blocked bool // the removal failed of it, as happens on Windows
+}
+
 // Result returns what was seen. It is complete after Stop.
 func (m *Machine) Result() Result {
 	result := m.result
 	result.Races = slices.DeleteFunc(slices.Clone(result.Races), func(r *Race) bool { return !r.Removal.Confirmed })
 	return result
 }
+
+// Races returns how many races have been seen so far, unconfirmed ones included.
+func (m *Machine) Races() int { return len(m.result.Races) }
 
 // record notes that rm did not wait for the write c, which goes on now.
 func (m *Machine) record(rm *Removal, c trace.Call) *Race {

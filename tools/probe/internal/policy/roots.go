@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"iter"
 	"strings"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 // included. The oldest is forgotten first.
 const MaxRoots = 20_000
 
-// A root is a temporary directory. Roots can nest.
+// A root is a temporary directory or, if it has no path, a test. Directories can nest.
 type root struct {
 	path    string
 	temp    trace.Temp
@@ -50,7 +49,7 @@ func (s *rootSet) add(path string, temp trace.Temp, owner trace.Actor) *root {
 }
 
 // around yields the roots that are or contain path, innermost first.
-func (s *rootSet) around(path string) iter.Seq[*root] {
+func (s *rootSet) around(path string) func(yield func(*root) bool) {
 	return func(yield func(*root) bool) {
 		for p := path; len(s.byPath) > 0 && p != ""; p = parent(p) {
 			if r := s.byPath[p]; r != nil && !yield(r) {

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/afterclose/afterclose/tools/probe/internal/goproc"
 	"github.com/afterclose/afterclose/tools/probe/internal/policy"
 	"github.com/afterclose/afterclose/tools/probe/internal/trace"
 )
@@ -113,7 +112,7 @@ func (w *world) start(by trace.Actor) trace.Actor {
 }
 
 func (w *world) goroutine(id uint64) trace.Actor {
-	return trace.Actor{Process: w.process, Goroutine: goproc.Goroutine{ID: id}, Stack: new(trace.Stack)}
+	return trace.Actor{Process: w.process, Goroutine: trace.Goroutine{ID: id}, Stack: new(trace.Stack)}
 }
 
 // within returns a with more on its stack.

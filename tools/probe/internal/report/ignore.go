@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,16 +36,16 @@ func (ig Ignore) Check() error {
 
 // Covers reports whether what c did to file is to be ignored.
 func (ig Ignore) Covers(file string, c Culprit) bool {
-	for _, glob := range ig.Paths {
-		if file != "" && matches(strings.TrimSuffix(glob, "/")+"/**", file) {
+	for _, glob := range ig.PathGlobs() {
+		if file != "" && matches(glob, file) {
 			return true
 		}
 	}
-	frames := slices.Concat(c.Stack, c.StartedBy)
+	frames := slices.Concat(c.Stack, c.StartedBy, c.ArmedAt)
 	for _, p := range append([]Process{c.Process}, c.Ancestry...) {
 		frames = append(frames, p.SpawnedAt...)
 		for _, glob := range ig.Programs {
-			if len(p.Command) > 0 && matches(glob, p.Command[0]) || p.Script != "" && matches(glob, p.Script) {
+			if len(p.Command) > 0 && (matches(glob, p.Command[0]) || matches(glob+".exe", p.Command[0])) || p.Script != "" && matches(glob, p.Script) {
 				return true
 			}
 		}
@@ -56,8 +57,20 @@ func (ig Ignore) Covers(file string, c Culprit) bool {
 
 // matches reports whether glob matches all of name, if absolute, or else its last elements.
 func matches(glob, name string) bool {
-	if !path.IsAbs(glob) {
+	return doublestar.MatchUnvalidated(anchor(glob), filepath.ToSlash(name))
+}
+
+func anchor(glob string) string {
+	if !path.IsAbs(glob) && !filepath.IsAbs(glob) {
 		glob = "**/" + strings.TrimPrefix(glob, "./")
 	}
-	return doublestar.MatchUnvalidated(glob, name)
+	return glob
+}
+
+// PathGlobs returns Paths as globs for whole paths with forward slashes.
+func (ig Ignore) PathGlobs() (globs []string) {
+	for _, glob := range ig.Paths {
+		globs = append(globs, anchor(strings.TrimSuffix(filepath.ToSlash(glob), "/")+"/**"))
+	}
+	return globs
 }

@@ -4,6 +4,8 @@ package report
 
 import (
 	"cmp"
+	"fmt"
+	"os"
 	"slices"
 )
 
@@ -20,9 +22,30 @@ type Report struct {
 	Trap        string    `json:"trap,omitempty"`
 	Directories int       `json:"directories"` // how many removals were watched
 	Findings    []Finding `json:"findings"`
-	Doubts      []Doubt   `json:"doubts,omitempty"` // these make a run without findings inconclusive
-	Notes       []Doubt   `json:"notes,omitempty"`  // these do not
+	Doubts      []Doubt   `json:"doubts,omitempty"`    // these make a run without findings inconclusive
+	Notes       []Doubt   `json:"notes,omitempty"`     // these do not
+	Unwatched   []string  `json:"unwatched,omitempty"` // what the engine cannot see
+	SecondRun   []Retrial `json:"second_run,omitempty"`
+
+	Interrupted bool `json:"-"` // a signal cut the run short
 }
+
+// A Retrial is a test that failed after a delay, and was run again gently to
+// tell whether the delay was the cause.
+type Retrial struct {
+	Package string `json:"package,omitempty"`
+	Test    string `json:"test"`
+	Result  Result `json:"result"`
+}
+
+// A Result is how a Retrial ended.
+type Result string
+
+const (
+	Passed          Result = "passed"
+	FailedOfFinding Result = "finding" // it failed of a fault that the probe forced
+	FailedAgain     Result = "failed"
+)
 
 // A Verdict sums up a Report.
 type Verdict string
@@ -37,9 +60,10 @@ const (
 type Kind string
 
 const (
-	Race     Kind = "race"    // a write that a removal did not wait for
-	Survivor Kind = "process" // a process that outlived the command
-	OpenFile Kind = "file"    // a file still open at a removal
+	Race     Kind = "race"      // a write that a removal did not wait for
+	Survivor Kind = "process"   // a process that outlived the command
+	OpenFile Kind = "file"      // a file still open at a removal
+	LateUse  Kind = "goroutine" // a goroutine that used its test after the end
 )
 
 // Severity says whether a test can fail of a finding on this system.
@@ -89,7 +113,8 @@ type Finding struct {
 	Writer   Writer   `json:"writer,omitempty"`
 	AfterMS  float64  `json:"after_ms,omitempty"` // from the start of the removal to the write
 	Culprit
-	Children []Process `json:"children,omitempty"` // a survivor's living descendants
+	Children  []Process `json:"children,omitempty"`   // a survivor's living descendants
+	SecondRun bool      `json:"second_run,omitempty"` // it is from the gentle run, not the first
 
 	Cause string `json:"-"` // findings of one kind with the same Cause are merged
 }
@@ -100,6 +125,7 @@ type Culprit struct {
 	Goroutine uint64    `json:"goroutine,omitempty"`
 	Stack     []Frame   `json:"stack,omitempty"`      // the user's frames, innermost first
 	StartedBy []Frame   `json:"started_by,omitempty"` // the go statement
+	ArmedAt   []Frame   `json:"armed_at,omitempty"`   // the timer that started it
 	Ancestry  []Process `json:"ancestry,omitempty"`   // the parent first
 }
 
@@ -123,6 +149,24 @@ type Doubt struct {
 	Text string `json:"text"`
 	Test string `json:"test,omitempty"`
 	Culprit
+
+	Delayed bool `json:"-"` // it is about a failure that followed a delay
+}
+
+// maxDoubts of each sort are more than anyone reads.
+const maxDoubts = 20
+
+// AddOnce adds a doubt or a note to a list, unless that is full or has its text.
+func AddOnce(list *[]Doubt, d Doubt) {
+	if len(*list) < maxDoubts && !slices.ContainsFunc(*list, func(other Doubt) bool { return other.Text == d.Text }) {
+		*list = append(*list, d)
+	}
+}
+
+// Interrupt says that a signal has cut the run short.
+func (r *Report) Interrupt(sig os.Signal) {
+	r.Interrupted = true
+	r.Doubts = append(r.Doubts, Doubt{Text: fmt.Sprintf("the run was cut short (%v), and this report covers only what came before", sig)})
 }
 
 // Finish merges findings by cause, drops those that ignore covers, puts errors
@@ -138,7 +182,7 @@ func (r *Report) Finish(ignore Ignore) {
 		if ignore.Covers(f.Path, f.Culprit) {
 			continue
 		}
-		f.Count = 1
+		f.Count = max(f.Count, 1)
 		if i, ok := index[cause{f.Kind, f.Cause}]; !ok {
 			index[cause{f.Kind, f.Cause}] = len(merged)
 			merged = append(merged, f)

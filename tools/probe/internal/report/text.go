@@ -32,6 +32,9 @@ func (r *Report) Text(style Style) string {
 	for i := range r.Findings {
 		t.finding(&r.Findings[i])
 	}
+	for _, retrial := range r.SecondRun {
+		t.retrial(retrial)
+	}
 	for _, d := range r.Doubts {
 		t.doubt(t.paint(yellow, "INCONCLUSIVE"), d)
 	}
@@ -71,14 +74,18 @@ func (t *text) finding(f *Finding) {
 	t.line()
 	switch f.Kind {
 	case Race:
-		t.line(t.paint(color, "LATE"), " ", name, fmt.Sprintf("  %s %.1f ms after %s began to remove its directory", pastTense(f.Op), f.AfterMS, test))
+		when := fmt.Sprintf("%.1f ms after %s began to remove", f.AfterMS, test)
+		if f.PID == 0 {
+			when = "after " + test + " had removed"
+		}
+		t.line(t.paint(color, "LATE"), " ", name, "  ", pastTense(f.Op), " ", when, " its directory")
 		t.line("  ", grade(f))
 		t.culprit("written by", f.Culprit, f.Writer)
 		t.others(f.Count, "race", "races")
 		t.line("  ", advice(f.Writer))
 	case OpenFile:
 		t.line(t.paint(color, "OPEN"), " ", name, "  still open when ", test, " began to remove its directory")
-		t.line("  ", string(f.Severity), ": on Windows the removal fails")
+		t.line("  ", openGrade(f))
 		if f.Goroutine != 0 {
 			t.culprit("opened by", f.Culprit, Goroutine)
 		} else {
@@ -86,6 +93,12 @@ func (t *text) finding(f *Finding) {
 		}
 		t.others(f.Count, "file", "files")
 		t.line("  Close it before the directory goes: ", fixing, "#open-files")
+	case LateUse:
+		t.line(t.paint(color, "LATE"), " ", t.paint(bold, Safe("t."+f.Op)), "  called by a goroutine that ", test, " did not wait for")
+		t.line("  ", useGrade(f))
+		t.culprit("called by", f.Culprit, f.Writer)
+		t.others(f.Count, "call", "calls")
+		t.line("  Wait for this goroutine before the test ends: ", fixing, "#late-logs")
 	case Survivor:
 		t.line(t.paint(color, "ALIVE"), " ", t.paint(bold, commandLine(f.Command)), "  outlived the command")
 		t.line("  ", string(f.Severity), ": ", fate(f))
@@ -97,6 +110,22 @@ func (t *text) finding(f *Finding) {
 		t.others(f.Count, "process", "processes")
 		t.line("  Nothing waits for this process. Stop its whole tree, and wait for it: ", fixing, "#processes")
 	}
+	if f.SecondRun {
+		t.line("  This is from the second, gentle run.")
+	}
+}
+
+func (t *text) retrial(r Retrial) {
+	result := "failed again, so the delay was not the cause"
+	switch r.Result {
+	case Passed:
+		result = "passed"
+	case FailedOfFinding:
+		result = "failed of the fault shown above"
+	}
+	t.line()
+	t.line(t.paint(bold, "SECOND RUN"), " ", Safe(r.Test), " failed after a delay. Run again with --gentle, it ", result, ".")
+	t.line("  That run is only a diagnosis: the first run's exit status stands.")
 }
 
 func pastTense(op string) string {
@@ -123,6 +152,26 @@ func grade(f *Finding) string {
 		return "unawaited: the removal succeeded this time, but with other timing it fails"
 	}
 	return "warning: the removal succeeded, but did not wait for this write"
+}
+
+func openGrade(f *Finding) string {
+	switch {
+	case f.Outcome == Failed:
+		return "error: the removal failed of it, and so did the test"
+	case f.Forced:
+		return "warning: the removal failed of it, but the error was ignored"
+	}
+	return "warning: on Windows the removal fails"
+}
+
+func useGrade(f *Finding) string {
+	switch {
+	case f.Forced:
+		return `forced: package testing panicked with its own "after … has completed"`
+	case f.Severity == Error:
+		return "unawaited: nothing failed this time, but with other timing package testing panics"
+	}
+	return "warning: its parent waited, and takes the output that comes too late"
 }
 
 func advice(w Writer) string {
@@ -165,16 +214,23 @@ func plural(n int, one, many string) string {
 func describe(p Process) string { return fmt.Sprintf("pid %d: %s", p.PID, commandLine(p.Command)) }
 
 func (t *text) culprit(verb string, c Culprit, w Writer) {
+	if c.PID == 0 && c.Goroutine == 0 {
+		t.line("  ", verb, " a process that this system cannot name")
+		return
+	}
 	if c.Goroutine == 0 {
 		t.line("  ", verb, " ", describe(c.Process))
 		t.script(c.Process)
 		t.ancestry(c, "")
 		return
 	}
-	width := nameWidth(c.Stack, c.StartedBy)
+	width := nameWidth(c.Stack, c.StartedBy, c.ArmedAt)
 	t.line("  ", verb, " goroutine ", fmt.Sprint(c.Goroutine))
 	t.frames(c.Stack, width)
-	if w == Timer {
+	if len(c.ArmedAt) > 0 {
+		t.line("  started by a timer, armed by")
+		t.frames(c.ArmedAt, width)
+	} else if w == Timer {
 		t.line("  started by a timer, through time.AfterFunc")
 	} else if len(c.StartedBy) > 0 {
 		t.line("  started by")
@@ -254,6 +310,9 @@ func (t *text) summary(r *Report, detailed bool) {
 	notes := ""
 	if !detailed && len(r.Notes) > 0 {
 		notes = "; --verbose shows " + plural(len(r.Notes), "note", "notes") + " on what it could not check"
+	}
+	if len(r.Unwatched) > 0 {
+		notes = "; not watched: " + strings.Join(r.Unwatched, ", ") + notes
 	}
 	t.line("probe: ", outcome, "; watched the removal of ", plural(r.Directories, "temporary directory", "temporary directories"), notes)
 }

@@ -1,14 +1,11 @@
-// Package trace is the vocabulary that the syscall engine and its holding
-// policy share: calls, and the processes and goroutines that make them. It is
-// plain data.
+// Package trace is the vocabulary that the engines and their holding policy
+// share: calls, and the processes and goroutines that make them.
+//
+// It is also compiled into the user's tests, within the bounds that package
+// patch describes.
 package trace
 
-import (
-	"time"
-
-	"github.com/afterclose/afterclose/tools/probe/internal/goexe"
-	"github.com/afterclose/afterclose/tools/probe/internal/goproc"
-)
+import "time"
 
 // An Op is what a call does to its path.
 type Op uint8
@@ -27,24 +24,15 @@ const (
 	Look // opens or examines a path without creating it
 	List // opens a directory
 	Exit // ends the process; it has no path
+	Use  // logs to a test or fails it; it has no path
 )
 
 func (op Op) String() string {
 	return [...]string{
 		"create", "mkdir", "rename", "link", "symlink", "mknod", "bind",
-		"unlink", "rmdir", "look", "list", "exit",
+		"unlink", "rmdir", "look", "list", "exit", "use",
 	}[op]
 }
-
-// Temp says in what sense a directory is temporary.
-type Temp uint8
-
-const (
-	NotTemp    Temp = iota
-	NamedTemp       // lies directly in TMPDIR under a name that may be used again
-	UniqueTemp      // has a random name
-	TestTemp        // was made by t.TempDir
-)
 
 // A Call is a system call that waits for permission to go on.
 type Call struct {
@@ -62,10 +50,16 @@ type Call struct {
 type Actor struct {
 	Process    *Process
 	Thread     int
-	Goroutine  goproc.Goroutine // its ID is zero for a thread
-	Foreground bool             // it runs a test or is its program's main thread
-	Test       *Test            // nil unless it runs a Go test
-	Stack      *Stack           // nil for a thread
+	Goroutine  Goroutine // its ID is zero for a thread
+	Foreground bool      // it runs a test or is its program's main thread
+	Test       *Test     // nil unless it runs a Go test
+	Stack      *Stack    // nil for a thread
+}
+
+// A Goroutine names a goroutine of a process.
+type Goroutine struct {
+	ID   uint64
+	Addr uint64 // of its runtime.g, which is reused
 }
 
 // IsGo reports whether a is a goroutine.
@@ -86,31 +80,9 @@ func (a Actor) Within(c Context) bool {
 	return a.Stack != nil && a.Stack.Context&c != 0
 }
 
-// A Stack is where a goroutine was at one call, and where it was started.
-type Stack struct {
-	Frames  []goexe.Frame // innermost first
-	Origin  []goexe.Frame // the go statement
-	Context Context
-}
-
-// A Context is a set of facts that a stack shows.
-type Context uint16
-
-const (
-	Cleanup      Context = 1 << iota // in a function given to t.Cleanup
-	Deferred                         // in a deferred call, as far as the stack tells
-	TestRemoval                      // in package testing's removal of a t.TempDir
-	RemoveAll                        // in os.RemoveAll
-	FirstAttempt                     // in the rmdir that os.RemoveAll tries first, whose error it drops
-	MkdirAll                         // in os.MkdirAll
-	MkdirTemp                        // in os.MkdirTemp
-	TempDir                          // in t.TempDir
-	SelfClosing                      // in a function that closes the file it opens, such as os.ReadFile
-)
-
 // A Test is a running Go test.
 type Test struct {
-	goproc.Test
+	Name string
 	// What was last seen of it, at the removal of its t.TempDir or at its
 	// process's exit. Neither is set if it has not been looked at.
 	Passed, Failed bool

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/afterclose/afterclose/tools/probe/internal/goproc"
+	"github.com/afterclose/afterclose/tools/probe/internal/grade"
 	"github.com/afterclose/afterclose/tools/probe/internal/procfs"
 	"github.com/afterclose/afterclose/tools/probe/internal/trace"
 	"github.com/afterclose/afterclose/tools/probe/internal/trap"
@@ -63,10 +65,11 @@ func (w *watcher) translate(p *process, call trap.Call) (c trace.Call, matters b
 	if !watched && !mayBeTemp {
 		return c, false
 	}
-	c.Actor, c.Site = w.actor(p, call.Thread, c.Op)
+	var g goproc.Goroutine
+	c.Actor, g, c.Site = w.actor(p, call.Thread, c.Op)
 	if mayBeTemp {
 		if c.Temp = w.temps.classify(p, &c, call.Flags); c.Temp != trace.NotTemp || c.Op == trace.Rmdir {
-			c.Test = p.test(c.Goroutine)
+			c.Test = p.test(g)
 		}
 	}
 	switch {
@@ -81,7 +84,7 @@ func (w *watcher) translate(p *process, call trap.Call) (c trace.Call, matters b
 		p.opens.add(p.PID, c.Path, c.Actor)
 	}
 	c.At = w.clock.now()
-	if c.Op <= trace.Bind && c.Temp == trace.NotTemp && !w.Ignore.Empty() && w.Ignore.Covers(c.Path, culprit(c.Actor)) {
+	if c.Op <= trace.Bind && c.Temp == trace.NotTemp && !w.Ignore.Empty() && w.Ignore.Covers(c.Path, grade.Culprit(c.Actor)) {
 		return c, false
 	}
 	return c, watched || c.Temp != trace.NotTemp
@@ -128,19 +131,21 @@ func fileName(call trap.Call, memory procfs.Memory) string {
 }
 
 // actor identifies who is making a call on a thread, and from what code.
-func (w *watcher) actor(p *process, tid int, op trace.Op) (trace.Actor, uint64) {
+func (w *watcher) actor(p *process, tid int, op trace.Op) (trace.Actor, goproc.Goroutine, uint64) {
 	if rt := w.procs.runtime(p); rt != nil {
 		g, pcs, err := rt.OnThread(tid, w.pcs[:0])
 		if w.pcs = pcs; err == nil {
 			stack, site := p.image.stack(g, pcs)
-			return trace.Actor{Process: &p.Process, Thread: tid, Goroutine: g, Foreground: g.Test, Stack: stack}, site
+			return trace.Actor{Process: &p.Process, Thread: tid, Goroutine: named(g), Foreground: g.Test, Stack: stack}, g, site
 		}
 		if op <= trace.Bind {
 			w.gaps.unreadable(p, err)
 		}
 	}
-	return trace.Actor{Process: &p.Process, Thread: tid, Foreground: tid == p.PID && !p.image.isGo}, p.site + uint64(op)
+	return trace.Actor{Process: &p.Process, Thread: tid, Foreground: tid == p.PID && !p.image.isGo}, goproc.Goroutine{}, p.site + uint64(op)
 }
+
+func named(g goproc.Goroutine) trace.Goroutine { return trace.Goroutine{ID: g.ID, Addr: g.Addr} }
 
 // executes notes who starts a program. A child that Go has forked is still on
 // the stack of the goroutine that started it.
@@ -150,7 +155,7 @@ func (w *watcher) executes(p *process, call trap.Call) {
 		if at, ok := blockedAt(call.Thread); ok {
 			if g, pcs, err := parent.runtime.AtStack(at.SP, at.PC); err == nil {
 				stack, _ := parent.image.stack(g, pcs)
-				p.StartedBy = trace.Actor{Process: &parent.Process, Goroutine: g, Foreground: g.Test, Stack: stack, Test: parent.test(g)}
+				p.StartedBy = trace.Actor{Process: &parent.Process, Goroutine: named(g), Foreground: g.Test, Stack: stack, Test: parent.test(g)}
 			}
 		}
 	}
@@ -187,8 +192,8 @@ func (w *watcher) exits(p *process, call trap.Call) {
 		w.procs.discover(p.PID) // its children are about to lose their parent; Go's are known from their exec
 	}
 	if p.Ended, p.Passed = true, uint8(call.Flags) == 0; !p.Passed {
-		for _, test := range p.tests {
-			p.noteOutcome(test)
+		for goroutine := range p.tests {
+			p.noteOutcome(goroutine)
 		}
 	}
 	w.exiting[call.Thread] = p

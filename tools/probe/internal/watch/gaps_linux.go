@@ -2,7 +2,6 @@ package watch
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/gotest"
 	"github.com/afterclose/afterclose/tools/probe/internal/procfs"
@@ -15,17 +14,8 @@ type gaps struct {
 	notes  []report.Doubt
 }
 
-// maxGaps of each sort are more than anyone reads.
-const maxGaps = 20
-
-func addOnce(list *[]report.Doubt, d report.Doubt) {
-	if len(*list) < maxGaps && !slices.ContainsFunc(*list, func(other report.Doubt) bool { return other.Text == d.Text }) {
-		*list = append(*list, d)
-	}
-}
-
-func (g *gaps) doubt(text string) { addOnce(&g.doubts, report.Doubt{Text: text}) }
-func (g *gaps) note(text string)  { addOnce(&g.notes, report.Doubt{Text: text}) }
+func (g *gaps) doubt(text string) { report.AddOnce(&g.doubts, report.Doubt{Text: text}) }
+func (g *gaps) note(text string)  { report.AddOnce(&g.notes, report.Doubt{Text: text}) }
 
 func (g *gaps) unreadable(p *process, cause error) {
 	g.note(fmt.Sprintf("could not read the Go runtime of %s (%v), so it is described by process and not by goroutine", report.Safe(p.program()), cause))

@@ -1,8 +1,6 @@
 package watch
 
 import (
-	"strings"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/goexe"
@@ -44,7 +42,7 @@ func (c *images) load(path string) *image {
 	if known := c.byFile[id]; known != nil {
 		return known
 	}
-	im := &image{seed: mix(mix(st.Dev, st.Ino), uint64(st.Ctim.Nano()))}
+	im := &image{seed: trace.Mix(trace.Mix(st.Dev, st.Ino), uint64(st.Ctim.Nano()))}
 	c.byFile[id] = im
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -86,19 +84,13 @@ func (im *image) parse() (*goexe.File, error) {
 	return im.file, im.err
 }
 
-// mix adds a word to a hash, as FNV-1a adds a byte, and folds the high bits down.
-func mix(hash, word uint64) uint64 {
-	hash = (hash ^ word) * 0x100000001b3
-	return hash ^ hash>>32
-}
-
 const maxCachedStacks = 4096
 
 // stack returns the frames at pcs, and a number that is equal for equal stacks.
 func (im *image) stack(g goproc.Goroutine, pcs []uint64) (*trace.Stack, uint64) {
-	site := mix(im.seed, g.CreatedAt)
+	site := trace.Mix(im.seed, g.CreatedAt)
 	for _, pc := range pcs {
-		site = mix(site, pc)
+		site = trace.Mix(site, pc)
 	}
 	if known := im.stacks[site]; known != nil {
 		return known, site
@@ -110,40 +102,10 @@ func (im *image) stack(g goproc.Goroutine, pcs []uint64) (*trace.Stack, uint64) 
 	if g.CreatedAt != 0 {
 		stack.Origin = im.file.Frames(g.CreatedAt)
 	}
-	stack.Context = contextOf(stack.Frames)
+	stack.Context = trace.ContextOf(stack.Frames)
 	if im.stacks == nil || len(im.stacks) == maxCachedStacks {
 		im.stacks = map[uint64]*trace.Stack{}
 	}
 	im.stacks[site] = stack
 	return stack, site
-}
-
-func contextOf(frames []goexe.Frame) (c trace.Context) {
-	for i, f := range frames {
-		switch f.Function {
-		case "testing.(*common).runCleanup":
-			c |= trace.Cleanup
-		case "runtime.deferreturn", "runtime.Goexit", "runtime.gopanic":
-			c |= trace.Deferred
-		case "testing.removeAll":
-			c |= trace.TestRemoval
-		case "os.removeAll":
-			if c |= trace.RemoveAll | trace.SelfClosing; i > 0 && frames[i-1].Function == "os.Remove" {
-				c |= trace.FirstAttempt
-			}
-		case "os.MkdirAll":
-			c |= trace.MkdirAll
-		case "os.MkdirTemp":
-			c |= trace.MkdirTemp
-		case "testing.(*common).TempDir":
-			c |= trace.TempDir
-		case "os.ReadFile", "os.WriteFile", "os.ReadDir", "io/fs.ReadFile", "io/fs.ReadDir":
-			c |= trace.SelfClosing
-		default:
-			if strings.Contains(f.Function, ".deferwrap") {
-				c |= trace.Deferred
-			}
-		}
-	}
-	return c
 }

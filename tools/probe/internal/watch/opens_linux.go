@@ -77,13 +77,6 @@ func (o *opens) scan(pid int) {
 	o.byFD = byFD
 }
 
-// An openFile was open when its directory's removal began.
-type openFile struct {
-	removal *policy.Removal
-	path    string
-	holder  trace.Actor
-}
-
 // inspect looks for open files in a directory that is about to be removed.
 func (w *watcher) inspect(rm *policy.Removal) {
 	w.removals++
@@ -93,7 +86,7 @@ func (w *watcher) inspect(rm *policy.Removal) {
 	}
 	owner.Removed = true
 	if rm.Owner.Test != nil && rm.By.Within(trace.TestRemoval) && owner.runtime != nil {
-		owner.noteOutcome(rm.Owner.Test) // by the process's exit it may have been collected
+		owner.noteOutcome(rm.Owner.Goroutine.ID) // by the process's exit it may have been collected
 	}
 	holders := map[string]*process{} // the eldest, since children inherit descriptors
 	for _, p := range append([]*process{owner}, w.procs.family(owner)...) {
@@ -111,7 +104,7 @@ func (w *watcher) inspect(rm *policy.Removal) {
 			holders[f.path] = p
 			holder := trace.Actor{Process: &p.Process, Stack: f.stack}
 			holder.Goroutine.ID = f.goroutine
-			w.openFiles = append(w.openFiles, openFile{rm, f.path, holder})
+			w.openFiles = append(w.openFiles, policy.OpenFile{Removal: rm, Path: f.path, Holder: holder})
 		}
 	}
 }

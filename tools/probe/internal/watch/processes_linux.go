@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/goproc"
+	"github.com/afterclose/afterclose/tools/probe/internal/patch"
 	"github.com/afterclose/afterclose/tools/probe/internal/procfs"
 	"github.com/afterclose/afterclose/tools/probe/internal/trace"
 	"github.com/afterclose/afterclose/tools/probe/internal/trap"
@@ -34,7 +35,7 @@ type executable struct {
 	toolchain bool            // it is the go command or one of its tools
 	site      uint64
 	tempBases []string
-	tests     map[uint64]*trace.Test // by goroutine
+	tests     map[uint64]knownTest // by goroutine
 	opens     opens
 }
 
@@ -144,7 +145,7 @@ func (t *table) load(p *process) {
 	}
 	p.Args, p.Dir = args, procfs.Dir(p.PID)
 	p.Script = script(p.Args, p.Dir)
-	p.toolchain = strings.HasPrefix(p.image.main, "cmd/") && !strings.HasSuffix(p.image.main, ".test")
+	p.toolchain = strings.HasPrefix(p.image.main, "cmd/") && !strings.HasSuffix(p.image.main, ".test") || len(args) > 1 && args[1] == patch.Argument
 	hash := fnv.New64a()
 	hash.Write([]byte(p.program() + "\x00" + p.Script))
 	p.site = hash.Sum64()
@@ -202,26 +203,34 @@ func (t *table) runtime(p *process) *goproc.Process {
 
 const maxCachedTests = 4096
 
+type knownTest struct {
+	*trace.Test
+	handle goproc.Test
+}
+
 // test returns the test that a goroutine runs, or nil.
 func (p *process) test(g goproc.Goroutine) *trace.Test {
-	if known := p.tests[g.ID]; known != nil || !g.Test {
-		return known
+	if known, ok := p.tests[g.ID]; ok || !g.Test {
+		return known.Test
 	}
 	test, ok := p.runtime.TestOf(g)
 	if !ok {
 		return nil
 	}
 	if p.tests == nil || len(p.tests) == maxCachedTests {
-		p.tests = map[uint64]*trace.Test{}
+		p.tests = map[uint64]knownTest{}
 	}
-	p.tests[g.ID] = &trace.Test{Test: test}
-	return p.tests[g.ID]
+	p.tests[g.ID] = knownTest{&trace.Test{Name: test.Name}, test}
+	return p.tests[g.ID].Test
 }
 
-// noteOutcome notes whether a test has failed, unless its memory has been reused.
-func (p *process) noteOutcome(test *trace.Test) {
-	if failed, ok := p.runtime.Failed(test.Test); ok {
-		test.Passed, test.Failed = !failed, failed
+// noteOutcome notes whether the test on a goroutine has failed, unless its
+// memory has been reused.
+func (p *process) noteOutcome(goroutine uint64) {
+	if test, known := p.tests[goroutine]; known {
+		if failed, ok := p.runtime.Failed(test.handle); ok {
+			test.Passed, test.Failed = !failed, failed
+		}
 	}
 }
 

@@ -18,6 +18,9 @@ import (
 // Every call that the policy holds needs a place in the trap's ledger.
 const _ = uint(trap.MaxHeld - policy.MaxHeld - 1)
 
+// Supported reports whether this engine works on this system.
+const Supported = true
+
 // signalLatency is the longest that the loop sleeps.
 const signalLatency = 20 * time.Millisecond
 
@@ -40,20 +43,20 @@ type watcher struct {
 
 	pcs       []uint64 // a buffer
 	removals  int
-	openFiles []openFile
+	openFiles []policy.OpenFile
 	gaps      gaps
 }
 
-// Run runs the command to its end and reports on it. It can be called once in a
-// process. If the probe itself fails during the run, the command is left to
-// finish, and Run returns a report of that with the error.
+// Run runs the command to its end and returns a report, which is not yet
+// finished. It can be called once in a process. If the probe itself fails during
+// the run, the command is left to end, and Run returns a report of that with the error.
 func Run(config Config) (*report.Report, error) {
 	runtime.LockOSThread() // a tracer is a thread
 	w := &watcher{Config: config, clock: newClock(), held: newHeldCalls(), sleeps: map[int]sleep{}, exiting: map[int]*process{}}
 	images := newImages()
 	var err error
 	if w.tree, err = trap.Start(config.Path, config.Args, config.Env, mechanisms(config, images)); err != nil {
-		return nil, err
+		return nil, NoTrapError{err}
 	}
 	defer w.tree.Close()
 	w.procs = newTable(w.tree, images, &w.gaps)
@@ -70,7 +73,6 @@ func Run(config Config) (*report.Report, error) {
 	if r.Status = w.tree.Status.ExitStatus(); w.tree.Status.Signaled() {
 		r.Status = 128 + int(w.tree.Status.Signal())
 	}
-	r.Finish(config.Ignore)
 	return r, err
 }
 

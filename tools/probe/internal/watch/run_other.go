@@ -9,7 +9,10 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/report"
 )
 
+// Supported reports whether this engine works on this system.
+const Supported = false
+
 // Run fails: this engine needs Linux.
 func Run(Config) (*report.Report, error) {
-	return nil, fmt.Errorf("cannot watch system calls on %s/%s: run the tests on Linux, amd64 or arm64", runtime.GOOS, runtime.GOARCH)
+	return nil, fmt.Errorf("cannot watch system calls on %s/%s: use --engine auto", runtime.GOOS, runtime.GOARCH)
 }

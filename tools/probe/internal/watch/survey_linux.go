@@ -92,7 +92,7 @@ func (p *process) changing(err error) bool { return errors.Is(err, goproc.ErrUnr
 func (w *watcher) surveyGo(p *process, goroutines []goproc.Goroutine, subject *trace.Actor, activity *policy.Activity) lineage {
 	var self goproc.Goroutine
 	if subject != nil {
-		self = subject.Goroutine
+		self.ID = subject.Goroutine.ID
 		if !subject.IsGo() && !p.Ended {
 			activity.State = policy.Blocked
 		}
@@ -167,10 +167,10 @@ func (w *watcher) goTimer(p *process, t goproc.Timer, waiter goproc.Goroutine) p
 		timer.Kind = policy.Deadline
 	}
 	if waiter.ID != 0 {
-		timer.ID, timer.Site = waiter.ID, mix(mix(p.image.seed, waiter.CreatedAt), waiter.Entry)
+		timer.ID, timer.Site = waiter.ID, trace.Mix(trace.Mix(p.image.seed, waiter.CreatedAt), waiter.Entry)
 	} else {
 		// A timer's memory may be reused, so its time is part of its identity.
-		timer.ID, timer.Site = mix(t.Addr, uint64(t.When)), mix(p.image.seed, t.Callback)
+		timer.ID, timer.Site = trace.Mix(t.Addr, uint64(t.When)), trace.Mix(p.image.seed, t.Callback)
 	}
 	return timer
 }

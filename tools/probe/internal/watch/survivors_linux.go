@@ -6,8 +6,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/afterclose/afterclose/tools/probe/internal/grade"
 	"github.com/afterclose/afterclose/tools/probe/internal/policy"
 	"github.com/afterclose/afterclose/tools/probe/internal/report"
+	"github.com/afterclose/afterclose/tools/probe/internal/trace"
 )
 
 const (
@@ -109,7 +111,7 @@ func (w *watcher) settleSurvivors(survivors []survivor) {
 	}
 	// What the user has ignored is a wanted daemon.
 	doomed := func() []*process {
-		return slices.DeleteFunc(w.procs.living(), func(p *process) bool { return w.Ignore.Covers("", processCulprit(&p.Process)) })
+		return slices.DeleteFunc(w.procs.living(), func(p *process) bool { return w.Ignore.Covers("", grade.Culprit(trace.Actor{Process: &p.Process})) })
 	}
 	start := w.clock.now()
 	for _, p := range doomed() {

@@ -52,29 +52,10 @@ func (t tempDirs) classify(p *process, c *trace.Call, mode uint64) trace.Temp {
 	// mkdtemp(3), and the languages that copy it, keep a directory to its owner.
 	private := makes && !c.IsGo() && mode&0o777 == 0o700
 	switch {
-	case inBase && private, (inBase || private) && looksRandom(name), private && p.program() == "mktemp":
+	case inBase && private, (inBase || private) && trace.LooksRandom(name), private && p.program() == "mktemp":
 		return trace.UniqueTemp
 	case inBase:
 		return trace.NamedTemp
 	}
 	return trace.NotTemp
-}
-
-// looksRandom reports whether a name ends as mkdtemp's do: in six letters and
-// digits that are no word. About one such name in a hundred looks like a word.
-func looksRandom(name string) bool {
-	const length = 6
-	if len(name) < length {
-		return false
-	}
-	odd := false
-	for i, c := range name[len(name)-length:] {
-		switch {
-		case c >= '0' && c <= '9', c >= 'A' && c <= 'Z' && i > 0:
-			odd = true
-		case c != '_' && (c|0x20 < 'a' || c|0x20 > 'z'):
-			return false
-		}
-	}
-	return odd
 }

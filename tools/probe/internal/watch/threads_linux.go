@@ -9,6 +9,7 @@ import (
 
 	"github.com/afterclose/afterclose/tools/probe/internal/policy"
 	"github.com/afterclose/afterclose/tools/probe/internal/procfs"
+	"github.com/afterclose/afterclose/tools/probe/internal/trace"
 	"github.com/afterclose/afterclose/tools/probe/internal/trap"
 )
 
@@ -64,7 +65,7 @@ func (w *watcher) thread(p *process, tid int) thread {
 	}
 	t := thread{timed: true, timer: policy.Timer{Kind: policy.Timeout, Due: w.sleeps[tid].due, Process: &p.Process, ID: uint64(tid), Site: p.site}}
 	if parent := w.procs.of(p.Parent()); parent != nil {
-		t.timer.Site = mix(parent.site, p.site) // every script's sleep is the same program
+		t.timer.Site = trace.Mix(parent.site, p.site) // every script's sleep is the same program
 	}
 	if sleeps {
 		t.state, t.timer.Kind = policy.Sleeping, policy.Progress

@@ -28,6 +28,9 @@ type Config struct {
 	Progress func(elapsed time.Duration, directories, races int)
 }
 
+// A NoTrapError says why the command could not be started with its calls trapped.
+type NoTrapError struct{ error }
+
 // A Signal is a signal that reached the probe.
 type Signal struct {
 	os.Signal

@@ -45,9 +45,14 @@ func (w *watcher) reader(a trace.Actor) *goproc.Process {
 	return nil
 }
 
+// handle returns enough of a's goroutine to read it again.
+func handle(a trace.Actor) goproc.Goroutine {
+	return goproc.Goroutine{ID: a.Goroutine.ID, Addr: a.Goroutine.Addr}
+}
+
 func (w *watcher) Running(a trace.Actor) bool {
 	rt := w.reader(a)
-	return rt != nil && rt.Refresh(a.Goroutine).Status == goproc.Running
+	return rt != nil && rt.Refresh(handle(a)).Status == goproc.Running
 }
 
 func (w *watcher) WaitsForChild(a trace.Actor) bool {
@@ -55,7 +60,7 @@ func (w *watcher) WaitsForChild(a trace.Actor) bool {
 	if rt == nil {
 		return false
 	}
-	g := rt.Refresh(a.Goroutine)
+	g := rt.Refresh(handle(a))
 	return (g.Status == goproc.InSyscall || g.Status == goproc.Parked) && rt.WaitOf(g) == goproc.WaitProcess
 }
 
@@ -64,6 +69,10 @@ func (w *watcher) Failed(a trace.Actor) bool {
 	if rt == nil || a.Test == nil {
 		return false
 	}
-	failed, _ := rt.Failed(a.Test.Test)
+	test, known := w.procs.of(a.Process).tests[a.Goroutine.ID]
+	if !known {
+		return false
+	}
+	failed, _ := rt.Failed(test.handle)
 	return failed
 }

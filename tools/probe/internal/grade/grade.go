@@ -1,0 +1,138 @@
+// Package grade turns what the policy saw into findings, in the same way for
+// every engine.
+package grade
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/policy"
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+	"github.com/afterclose/afterclose/tools/probe/internal/trace"
+)
+
+// MayHaveFailed reports whether a's test, or failing that its process, may have failed.
+func MayHaveFailed(a trace.Actor) bool {
+	return !a.Process.Passed && (a.Test == nil || !a.Test.Passed)
+}
+
+// Race grades a race. Outlived says that its writer outlived the command.
+func Race(race *policy.Race, outlived bool) report.Finding {
+	rm, write := race.Removal, race.Write
+	f := report.Finding{
+		Kind: report.Race, Severity: report.Warning, Outcome: Outcome(race),
+		Test: cmp.Or(TestOf(rm.Owner), TestOf(rm.Maker)), Dir: filepath.FromSlash(rm.Dir), Path: filepath.FromSlash(write.Path), Op: write.Op.String(),
+		AfterMS: float64(max(race.After, 0).Microseconds()) / 1000, Culprit: Located(write.Actor),
+	}
+	f.Forced = f.Outcome == report.Failed || f.Outcome == report.Dropped
+	f.Cause = goroutineCause(f.Culprit)
+	switch {
+	case race.Head != rm.Owner.Process:
+		f.Writer, f.Cause = report.Child, processCause(race.Head)
+	case !write.IsGo():
+		f.Writer, f.Cause = report.Task, processCause(race.Head)
+	case write.Foreground:
+		f.Writer = report.Self
+	case startedBy(write.Actor, trace.TimerStart):
+		f.Writer = report.Timer
+	default:
+		f.Writer = report.Goroutine
+	}
+	// Package testing checks its removal and does not retry it, so another's
+	// write fails the test whenever it lands at the right moment.
+	couldFail := rm.By.Within(trace.TestRemoval) && f.Writer != report.Self || outlived
+	if f.Outcome == report.Failed || f.Outcome == report.Succeeded && couldFail {
+		f.Severity = report.Error
+	}
+	return f
+}
+
+// Outcome returns what became of a race's removal.
+func Outcome(race *policy.Race) report.Outcome {
+	owner := race.Removal.Owner
+	switch {
+	case race.Broke == nil:
+		return report.Succeeded
+	case race.Broke.Within(trace.TestRemoval):
+		return report.Failed
+	case race.Retried:
+		return report.Retried
+	case MayHaveFailed(owner):
+		return report.Failed
+	}
+	return report.Dropped
+}
+
+// OpenFile grades a file that was open at a removal.
+func OpenFile(file policy.OpenFile) report.Finding {
+	rm := file.Removal
+	f := report.Finding{
+		Kind: report.OpenFile, Severity: report.Warning, Test: cmp.Or(TestOf(rm.Owner), TestOf(rm.Maker)),
+		Dir: filepath.FromSlash(rm.Dir), Path: filepath.FromSlash(file.Path), Op: "open", Culprit: Located(file.Holder),
+	}
+	if f.Forced = file.Blocked; f.Forced && (rm.By.Within(trace.TestRemoval) || MayHaveFailed(rm.Owner)) {
+		f.Severity, f.Outcome = report.Error, report.Failed
+	}
+	if f.Cause = processCause(file.Holder.Process); len(f.Stack) > 0 {
+		// Helpers open files for many callers, so the two innermost frames are the cause.
+		f.Cause = fmt.Sprint(f.Stack[:min(len(f.Stack), 2)])
+	}
+	return f
+}
+
+// Use grades a goroutine's use of a test that did not wait for it.
+func Use(use policy.LateUse) report.Finding {
+	f := report.Finding{
+		Kind: report.LateUse, Severity: report.Warning, Outcome: report.Succeeded, Forced: use.Panicked,
+		Test: use.Name, Op: use.Method, Writer: report.Goroutine, Culprit: Located(use.Actor),
+	}
+	if f.Cause = goroutineCause(f.Culprit); startedBy(use.Actor, trace.TimerStart) {
+		f.Writer = report.Timer
+	}
+	if use.CanPanic {
+		f.Severity = report.Error
+	}
+	if use.Panicked {
+		f.Outcome = report.Failed
+	}
+	return f
+}
+
+// Delay owns up to a failure that a delay may have caused. Test is "" if it is
+// not known which one failed.
+func Delay(test string, d *policy.Delay) report.Doubt {
+	what, c := "its goroutines", report.Culprit{}
+	if d != nil {
+		call := fmt.Sprintf("the %v of %s", d.Call.Op, report.Safe(filepath.FromSlash(d.Call.Path)))
+		if d.Call.Op == trace.Use {
+			call = "a goroutine's call to it"
+		}
+		what, c = fmt.Sprint(call, " by ", d.For.Round(100*time.Microsecond)), Located(d.Call.Actor)
+	}
+	return report.Doubt{Test: test, Culprit: c, Delayed: true, Text: fmt.Sprintf(
+		"%s failed after the probe had delayed %s, so the probe may have caused the failure\n"+
+			"If it passes with --gentle, it relies on time passing, as with a sleep. Make it wait for the event itself.",
+		report.Safe(cmp.Or(test, "the command")), what)}
+}
+
+// Hidden is the note on a write that the test waited for through a mutex.
+func Hidden(call trace.Call) report.Doubt {
+	return report.Doubt{Culprit: Located(call.Actor), Text: fmt.Sprintf(
+		"could not check the %v of %s: holding it blocked the test on a mutex, which would hide a race", call.Op, report.Safe(filepath.FromSlash(call.Path)))}
+}
+
+// Truncated is the note on a run with too many races.
+func Truncated() report.Doubt {
+	return report.Doubt{Text: fmt.Sprintf("only the first %d races were kept", policy.MaxResults)}
+}
+
+// SetOrigin tells a finding where its goroutine came from, given an actor that
+// has nothing else on its stack.
+func SetOrigin(f *report.Finding, origin trace.Actor) {
+	c := Located(origin)
+	if f.StartedBy, f.ArmedAt = c.StartedBy, c.ArmedAt; f.Kind == report.Race && f.Writer != report.Child {
+		f.Cause = goroutineCause(f.Culprit)
+	}
+}

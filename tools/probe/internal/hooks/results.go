@@ -1,0 +1,185 @@
+package hooks
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/goexe"
+	"github.com/afterclose/afterclose/tools/probe/internal/grade"
+	"github.com/afterclose/afterclose/tools/probe/internal/policy"
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+	"github.com/afterclose/afterclose/tools/probe/internal/resident"
+	"github.com/afterclose/afterclose/tools/probe/internal/trace"
+)
+
+// Results is what the engines of a Session have saved.
+type Results struct {
+	outcomes []*resident.Outcome
+	missing  string // why some hooks could not be put in
+	faults   []string
+	assist   bool
+}
+
+// Results reads what has been saved so far.
+func (s *Session) Results() *Results {
+	results := &Results{assist: s.config.Assist}
+	missing, _ := os.ReadFile(filepath.Join(s.config.Dir, "missing")) // there is none if nothing is
+	results.missing, _, _ = strings.Cut(string(missing), "\n")
+	entries, err := os.ReadDir(s.config.Dir)
+	if err != nil {
+		results.faults = append(results.faults, err.Error())
+	}
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), resident.OutcomeSuffix) {
+			continue
+		}
+		o := &resident.Outcome{Process: new(trace.Process)}
+		data, err := os.ReadFile(filepath.Join(s.config.Dir, entry.Name()))
+		if err == nil {
+			err = json.Unmarshal(data, o)
+		}
+		switch {
+		case err != nil:
+			results.faults = append(results.faults, err.Error())
+		case o.Fault != "":
+			results.faults = append(results.faults, o.Fault)
+		default:
+			restore(o)
+			results.outcomes = append(results.outcomes, o)
+		}
+	}
+	slices.SortStableFunc(results.outcomes, func(a, b *resident.Outcome) int { return strings.Compare(a.Package, b.Package) })
+	return results
+}
+
+// restore gives all actors the one Process again, and marks the standard library's frames.
+func restore(o *resident.Outcome) {
+	actors := func(actors ...*trace.Actor) {
+		for _, a := range actors {
+			if a.Process = o.Process; a.Stack != nil {
+				goexe.MarkStd(o.RuntimeFile, a.Stack.Frames, a.Stack.Origin, a.Stack.Armed)
+			}
+		}
+	}
+	removal := func(rm *policy.Removal) { actors(&rm.Maker, &rm.By.Actor, &rm.Owner) }
+	for _, race := range o.Races {
+		race.Head = o.Process
+		removal(race.Removal)
+		actors(&race.Write.Actor)
+	}
+	for i := range o.OpenFiles {
+		removal(o.OpenFiles[i].Removal)
+		actors(&o.OpenFiles[i].Holder)
+	}
+	for i := range o.Hidden {
+		actors(&o.Hidden[i].Actor)
+	}
+	for _, use := range o.Uses {
+		actors(&use.Actor)
+	}
+	for _, f := range o.Failures {
+		if f.Delay != nil {
+			actors(&f.Delay.Call.Actor)
+		}
+	}
+	for _, origin := range o.Origins {
+		actors(&trace.Actor{Stack: origin.Stack})
+	}
+}
+
+// Directories returns those that a finding is about.
+func (results *Results) Directories() (dirs []string) {
+	for _, o := range results.outcomes {
+		for _, race := range o.Races {
+			dirs = append(dirs, filepath.FromSlash(race.Removal.Dir))
+		}
+		for _, f := range o.OpenFiles {
+			dirs = append(dirs, filepath.FromSlash(f.Removal.Dir))
+		}
+	}
+	return dirs
+}
+
+// Complete reports whether any test ran with hooks, and none ran without some.
+func (results *Results) Complete() bool { return len(results.outcomes) > 0 && results.missing == "" }
+
+// AddTo adds to the report of the engine that ran the command.
+func (results *Results) AddTo(r *report.Report) {
+	removals := 0
+	for _, o := range results.outcomes {
+		removals += o.Removals
+		explainOrigins(r, o)
+		for _, race := range o.Races {
+			r.Findings = append(r.Findings, grade.Race(race, false))
+		}
+		for _, f := range o.OpenFiles {
+			r.Findings = append(r.Findings, grade.OpenFile(f))
+		}
+		for _, use := range o.Uses {
+			r.Findings = append(r.Findings, grade.Use(*use))
+		}
+		for _, call := range o.Hidden {
+			report.AddOnce(&r.Notes, grade.Hidden(call))
+		}
+		if o.Truncated {
+			report.AddOnce(&r.Notes, grade.Truncated())
+		}
+	}
+	r.Directories = max(r.Directories, removals)
+	for _, fault := range results.faults {
+		report.AddOnce(&r.Doubts, report.Doubt{Text: "the hooks failed, and did not watch all of the run; please report it\n" + fault})
+	}
+	if text := "not all hooks could be put in: " + results.missing; results.missing != "" && results.assist {
+		report.AddOnce(&r.Notes, report.Doubt{Text: text + "\nSystem calls were still watched."})
+	} else if results.missing != "" {
+		report.AddOnce(&r.Doubts, report.Doubt{Text: text + "\nWrites were not held. Try the newest probe, or another release of Go."})
+	}
+}
+
+// explainOrigins tells the syscall engine's findings where their goroutines came from.
+func explainOrigins(r *report.Report, o *resident.Outcome) {
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		for _, origin := range o.Origins {
+			if f.PID == o.Process.PID && slices.Contains(origin.Goroutines, f.Goroutine) {
+				grade.SetOrigin(f, trace.Actor{Process: o.Process, Stack: origin.Stack})
+			}
+		}
+	}
+}
+
+// A Suspect is a test that failed, perhaps only because the probe delayed something.
+type Suspect struct {
+	Package string // "" if it is not known
+	Test    string // a top-level one
+	PID     int
+	Doubt   report.Doubt
+}
+
+// Covers reports whether a finding or a doubt is about the suspect or one of its subtests.
+func (s Suspect) Covers(pid int, test string) bool {
+	return pid == s.PID && strings.HasPrefix(test+"/", s.Test+"/")
+}
+
+// Suspects takes the report as well, since the syscall engine's delays show only there.
+func (results *Results) Suspects(r *report.Report) (suspects []Suspect) {
+	for _, o := range results.outcomes {
+		known := map[string]bool{}
+		for _, failure := range o.Failures {
+			top, _, _ := strings.Cut(failure.Test, "/")
+			s := Suspect{Package: o.Package, Test: top, PID: o.Process.PID, Doubt: grade.Delay(failure.Test, failure.Delay)}
+			doubted := slices.IndexFunc(r.Doubts, func(d report.Doubt) bool { return d.Delayed && d.PID == s.PID && d.Test == failure.Test })
+			if doubted >= 0 {
+				s.Doubt = r.Doubts[doubted]
+			}
+			raced := slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Kind == report.Race && s.Covers(f.PID, f.Test) })
+			if !known[top] && !failure.Explained && (failure.Delayed || doubted >= 0 || raced) {
+				known[top], suspects = true, append(suspects, s)
+			}
+		}
+	}
+	return suspects
+}

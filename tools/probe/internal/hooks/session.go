@@ -1,0 +1,70 @@
+// Package hooks is the probe's side of the hooks engine. It has the go command
+// build tests with package resident inside, and turns what that saves into findings.
+package hooks
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/gotest"
+	"github.com/afterclose/afterclose/tools/probe/internal/patch"
+	"github.com/afterclose/afterclose/tools/probe/internal/policy"
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+	"github.com/afterclose/afterclose/tools/probe/internal/resident"
+)
+
+// A Session is the folder that one run's engines share with the probe.
+type Session struct {
+	config resident.Config
+}
+
+// Open makes a Session. With assist, the engines leave files to the syscall engine.
+func Open(limits policy.Limits, ignore report.Ignore, assist bool) (*Session, error) {
+	dir, err := os.MkdirTemp("", "probe-hooks")
+	if err == nil {
+		dir, err = filepath.Abs(dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a folder for the hooks: %w", err)
+	}
+	s := &Session{resident.Config{Dir: dir, Limits: limits, Assist: assist, IgnorePaths: ignore.PathGlobs(), IgnoreFunctions: ignore.Functions}}
+	if err = os.WriteFile(filepath.Join(dir, patch.CompiledFile), nil, 0o600); err == nil {
+		err = s.config.Write()
+	}
+	if err != nil {
+		s.Close()
+		return nil, fmt.Errorf("cannot configure the hooks: %w", err)
+	}
+	return s, nil
+}
+
+// Close removes the folder.
+func (s *Session) Close() {
+	_ = os.RemoveAll(s.config.Dir) // a test that outlives the probe may be saving there
+}
+
+// Prepare returns the command and environment in which Go's tests get the hooks.
+// A go test is given a flag. Any other command is given GOFLAGS, for the go
+// commands that it may run.
+func (s *Session) Prepare(args, env []string) (hookedArgs, hookedEnv []string, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot find the probe's own executable: %w", err)
+	}
+	wrap := func(own []string) []string { return patch.Command(self, own) }
+	if test := gotest.Parse(args); test != nil {
+		args, err = test.WithToolexec(env, wrap)
+	} else {
+		env, err = gotest.EnvWithToolexec(env, wrap)
+	}
+	return args, gotest.Setenv(env, resident.Variable, s.config.Dir), err
+}
+
+// Compiled returns how many packages have been compiled so far, and whether any
+// is of the standard library, which shows that Go's cache did not have the hooks.
+func (s *Session) Compiled() (packages int, first bool) {
+	marks, _ := os.ReadFile(filepath.Join(s.config.Dir, patch.CompiledFile)) // without it there is no progress to show
+	return len(marks), bytes.IndexByte(marks, 's') >= 0
+}

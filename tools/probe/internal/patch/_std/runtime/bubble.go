@@ -1,0 +1,7 @@
+//go:build go1.25
+
+package runtime
+
+// probeInBubble reports whether gp is in a synctest bubble, which has a
+// schedule of its own.
+func probeInBubble(gp *g) bool { return gp.bubble != nil }

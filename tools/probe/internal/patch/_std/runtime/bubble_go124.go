@@ -1,0 +1,5 @@
+//go:build !go1.25
+
+package runtime
+
+func probeInBubble(gp *g) bool { return gp.syncGroup != nil }

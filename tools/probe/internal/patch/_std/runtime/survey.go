@@ -1,0 +1,151 @@
+package runtime
+
+// This file shows the engine the goroutines and timers. It stops nothing, so
+// what it reads may be changing.
+
+import (
+	"internal/abi"
+	"internal/stringslite"
+	"unsafe"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/seam"
+)
+
+// probeWaits says what each waitReason means. It goes by their text, since each
+// release adds and renumbers them.
+var probeWaits [256]struct {
+	state     seam.State
+	blocks    bool // the goroutine waits for the program, not for the runtime
+	starvable bool
+}
+
+func probeLearnWaits() {
+	for i := range probeWaits {
+		wait, text := &probeWaits[i], waitReason(i).String()
+		switch wait.state = seam.Blocked; {
+		case text == "sleep":
+			wait.state, wait.starvable = seam.Sleeping, true
+		case text == "chan receive":
+			wait.state, wait.starvable = seam.Receiving, true
+		case stringslite.HasPrefix(text, "sync.") && stringslite.HasSuffix(text, "Lock"):
+			wait.state, wait.starvable = seam.Locking, true
+		case stringslite.HasPrefix(text, "chan "), stringslite.HasPrefix(text, "select"), stringslite.HasPrefix(text, "sync."):
+			wait.starvable = true
+		case text == "IO wait":
+			wait.state = seam.AwaitingIO
+		case text != "semacquire" && text != "coroutine" && !stringslite.HasPrefix(text, "synctest"):
+			wait.state = seam.Running
+		}
+		wait.blocks = wait.state != seam.Running
+	}
+}
+
+func (lineage *probeLineage) describe() seam.Lineage {
+	return seam.Lineage{Test: lineage.test.id, PCs: lineage.pcs, Timed: lineage.timed}
+}
+
+func probeDescribe(gp *g) seam.Goroutine {
+	var unknown probeG
+	own := &gp.probe
+	if own.id != gp.goid {
+		own = &unknown
+	}
+	d := seam.Goroutine{
+		ID: gp.goid, Addr: uint64(uintptr(unsafe.Pointer(gp))), Foreground: own.foreground,
+		State: seam.Running, Calls: gp.probe.syscalls, Lineage: own.lineage.describe(),
+	}
+	switch status := probeStatus(gp); {
+	case status == _Gidle || status == _Gdead || status > _Gpreempted: // which leaves out threads of C that are not in Go
+		d.State = seam.Ended
+	case own.held:
+		d.State = seam.Held
+	case own.inEngine:
+	case status == _Gsyscall && own.fileCalls > 0:
+		d.State = seam.InFileCall
+	case status == _Gsyscall:
+		d.State = seam.InSyscall
+	case status == _Gwaiting:
+		d.State = probeWaits[gp.waitreason].state
+	}
+	return d
+}
+
+func probeDescribeSelf() seam.Goroutine { return probeDescribe(getg()) }
+
+func probeLook(id, addr uint64) seam.Goroutine {
+	if gp := (probeRef{guintptr(addr), id}).live(); gp != nil {
+		return probeDescribe(gp)
+	}
+	return seam.Goroutine{}
+}
+
+func probeGoroutines(visit func(seam.Goroutine)) {
+	all, n := atomicAllG()
+	for i := range n {
+		if gp := atomicAllGIndex(all, i); probeStatus(gp) != _Gdead {
+			if d := probeDescribe(gp); d.State != seam.Ended && !isSystemGoroutine(gp, false) {
+				visit(d)
+			}
+		}
+	}
+}
+
+// probeTimers cannot allocate while it holds the locks, so it starts again if
+// the buffer proves too small.
+func probeTimers(buffer []seam.Timer) []seam.Timer {
+	for {
+		buffer = buffer[:cap(buffer)]
+		n := 0
+		lock(&allpLock)
+		for _, pp := range allp {
+			if pp == nil {
+				continue
+			}
+			pp.timers.lock()
+			for _, entry := range pp.timers.heap {
+				if d, ok := probeDescribeTimer(entry.timer); ok {
+					if n++; n <= len(buffer) {
+						buffer[n-1] = d
+					}
+				}
+			}
+			pp.timers.unlock()
+		}
+		unlock(&allpLock)
+		if n <= len(buffer) {
+			return buffer[:n]
+		}
+		buffer = make([]seam.Timer, 2*n)
+	}
+}
+
+func probeDescribeTimer(t *timer) (d seam.Timer, ok bool) {
+	t.lock()
+	d = seam.Timer{When: t.when, Periodic: t.period > 0, Addr: uintptr(unsafe.Pointer(t))}
+	arg := t.arg
+	var waiter *g
+	if t.isChan {
+		if first := t.hchan().recvq.first; first != nil {
+			waiter = first.g
+		}
+	}
+	ok = t.when > 0 && t.state&timerZombie == 0
+	t.unlock()
+	switch arg := arg.(type) {
+	case *g:
+		waiter, d.Sleep = arg, true
+	case func():
+		if arg == nil {
+			return d, false
+		}
+		d.Callback, d.Lineage = abi.FuncPCABIInternal(arg), t.probe.describe()
+		return d, ok
+	case *pollDesc:
+		return d, ok
+	}
+	if !ok || waiter == nil || isSystemGoroutine(waiter, false) {
+		return d, false
+	}
+	d.Waiter = probeDescribe(waiter)
+	return d, true
+}

@@ -1,0 +1,26 @@
+package syscall
+
+import (
+	"runtime"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/seam"
+)
+
+// probeCall is like that of package os, for the calls that only this package has.
+func probeCall(kind seam.Kind, name string) func() {
+	runtime.ProbeSend(seam.Event{Kind: kind, Path: name})
+	runtime.ProbeFileCall(1)
+	return func() { runtime.ProbeFileCall(-1) }
+}
+
+func probeMknod(name string) func() { return probeCall(seam.Mknod, name) }
+
+func probeBind(address Sockaddr) func() {
+	// A name that begins with @ or NUL is not in the file system.
+	if unix, ok := address.(*SockaddrUnix); ok && unix != nil && unix.Name != "" && unix.Name[0] != '@' && unix.Name[0] != 0 {
+		return probeCall(seam.Bind, unix.Name)
+	}
+	return func() {}
+}
+
+func probeMoved() { runtime.ProbeSend(seam.Event{Kind: seam.Moved}) }

@@ -1,0 +1,57 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/trace"
+)
+
+// A LateUse is a goroutine's call to a test that did not wait for it.
+type LateUse struct {
+	trace.Actor
+	Name     string // of the test
+	Method   string // such as "Logf"
+	CanPanic bool   // it fails the test, or no parent was left to take its output
+	Panicked bool
+}
+
+// Use takes a goroutine's call to a running test, given as the actor that runs
+// it. The result is valid until the next event.
+func (m *Machine) Use(c *trace.Call, test trace.Actor) []Action {
+	m.now, m.actions = c.At, m.actions[:0]
+	if r := m.testRoot(test); m.stopped || c.Foreground || len(m.holds)+len(m.gates) >= MaxHeld || m.heldEnough(r, c) {
+		m.release(c)
+	} else {
+		m.holdCounted(r, c)
+	}
+	return m.actions
+}
+
+// End says that a test can no longer wait for anything, and returns the uses of
+// it that are still held. They stay held for next to wait for, which is how a
+// panic is forced. If next has no Test, they go on.
+func (m *Machine) End(now time.Duration, test *trace.Test, next trace.Actor) (unawaited []uint64, actions []Action) {
+	m.now, m.actions = now, m.actions[:0]
+	r := m.tests[test]
+	delete(m.tests, test)
+	for _, h := range slices.Clone(m.holds) {
+		if h.root != r {
+			continue
+		}
+		if unawaited = append(unawaited, h.call.ID); next.Test == nil {
+			m.let(h)
+		} else {
+			h.root, h.brief = m.testRoot(next), false
+			m.stir(h.root)
+		}
+	}
+	return unawaited, m.actions
+}
+
+func (m *Machine) testRoot(test trace.Actor) *root {
+	if m.tests[test.Test] == nil {
+		m.tests[test.Test] = &root{owner: test}
+	}
+	return m.tests[test.Test]
+}

@@ -1,0 +1,8 @@
+package resident
+
+import "embed"
+
+// Source holds the package's files, for package patch.
+//
+//go:embed *.go
+var Source embed.FS

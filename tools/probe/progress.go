@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"time"
+)
+
+// A progress tells of a long run now and then. It prints whole lines, because
+// the command shares the terminal.
+type progress struct {
+	out                    io.Writer
+	nextRunning, nextBuild time.Duration
+	packages               int
+}
+
+const (
+	firstRunning, runningEvery = 10 * time.Second, 30 * time.Second
+	buildEvery                 = 5 * time.Second
+)
+
+func newProgress(out io.Writer) *progress { return &progress{out: out, nextRunning: firstRunning} }
+
+func (p *progress) running(elapsed time.Duration, directories, races int) {
+	if elapsed < p.nextRunning {
+		return
+	}
+	p.nextRunning = elapsed + runningEvery
+	counts := ""
+	if directories > 0 {
+		counts = fmt.Sprintf("; directories watched: %d", directories)
+	}
+	if races > 0 {
+		counts += fmt.Sprintf(", races so far: %d", races)
+	}
+	fmt.Fprintf(p.out, "probe: running for %v%s\n", elapsed.Truncate(time.Second), counts)
+}
+
+// building reports whether the build is still under way.
+func (p *progress) building(elapsed time.Duration, packages int) bool {
+	if elapsed < p.nextBuild {
+		return true
+	}
+	if packages == p.packages {
+		return false
+	}
+	p.nextBuild, p.packages = elapsed+buildEvery, packages
+	fmt.Fprintf(p.out, "probe: building with hooks, which Go then keeps in its cache; packages so far: %d\n", packages)
+	return true
+}
+
+func (p *progress) retrying(test string) {
+	fmt.Fprintf(p.out, "probe: running %s again, gently, to see whether a delay made it fail\n", test)
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/gotest"
+	"github.com/afterclose/afterclose/tools/probe/internal/hooks"
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+	"github.com/afterclose/afterclose/tools/probe/internal/watch"
+)
+
+// maxSecondRuns keeps a broken build from being run twice over.
+const maxSecondRuns = 10
+
+var errInterrupted = errors.New("interrupted")
+
+// retry tells a race from a test that fails only because it was delayed, by a
+// second run of that test with --gentle. It never changes the report's status.
+func (o *options) retry(r *report.Report, config watch.Config, suspects []hooks.Suspect, progress *progress) {
+	command := gotest.Parse(config.Args)
+	able := command != nil && !o.limits.Gentle && !r.Interrupted
+	for i, s := range suspects {
+		var second *report.Report
+		if able && i < maxSecondRuns {
+			if progress != nil {
+				progress.retrying(report.Safe(s.Test))
+			}
+			var err error
+			second, err = o.runGently(command.Only(s.Package, s.Test), config.Signals)
+			able = !errors.Is(err, errInterrupted)
+		}
+		if second != nil || !o.limits.Gentle {
+			reconsider(r, s, second)
+		}
+	}
+}
+
+// reconsider revises the report on a suspect, by its second run if there was one.
+func reconsider(r *report.Report, s hooks.Suspect, second *report.Report) {
+	// A doubt that names no test is about any that failed in its process.
+	r.Doubts = slices.DeleteFunc(r.Doubts, func(d report.Doubt) bool {
+		return d.Delayed && (s.Covers(d.PID, d.Test) || d.PID == s.PID && d.Test == "")
+	})
+	if second == nil {
+		report.AddOnce(&r.Doubts, s.Doubt)
+		return
+	}
+	own := slices.DeleteFunc(second.Findings, func(f report.Finding) bool { return !s.Covers(s.PID, f.Test) || f.Kind == report.Survivor })
+	retrial := report.Retrial{Package: s.Package, Test: s.Test, Result: report.FailedAgain}
+	if second.Status == 0 {
+		retrial.Result = report.Passed
+		s.Doubt.Text = strings.Replace(s.Doubt.Text, "If it passes with --gentle, it relies", "It seems to rely", 1)
+		report.AddOnce(&r.Doubts, s.Doubt)
+	} else if slices.ContainsFunc(own, func(f report.Finding) bool { return f.Outcome == report.Failed }) {
+		retrial.Result = report.FailedOfFinding
+	}
+	if r.SecondRun = append(r.SecondRun, retrial); retrial.Result == report.FailedAgain {
+		return
+	}
+	// A test that stops at a failure skips the waits and the closes that come after.
+	r.Findings = slices.DeleteFunc(r.Findings, func(f report.Finding) bool { return s.Covers(f.PID, f.Test) })
+	for _, f := range own {
+		f.SecondRun, f.Cause = true, s.Package+" "+f.Test+" "+f.Path+" "+f.Op
+		r.Findings = append(r.Findings, f)
+	}
+}
+
+// runGently probes a command in a process of its own, and shows none of its output.
+func (o *options) runGently(command []string, signals <-chan watch.Signal) (*report.Report, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	saved, err := os.CreateTemp("", "probe-gentle")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(saved.Name()) //nolint:errcheck // it is litter at worst
+	defer saved.Close()           //nolint:errcheck // only read
+	flags := append(slices.Clone(o.given), "--gentle", "--kill-survivors", "--json", saved.Name(), "--")
+	cmd := exec.Command(self, append(flags, command...)...)
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	ended := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // the report has the status
+		close(ended)
+	}()
+	for {
+		select {
+		case sig := <-signals:
+			if sig.Forward {
+				_ = cmd.Process.Signal(sig.Signal) // it may have ended
+			}
+			if sig.Final {
+				err = errInterrupted
+			}
+		case <-ended:
+			if err != nil {
+				return nil, err
+			}
+			second := new(report.Report)
+			if err := json.NewDecoder(saved).Decode(second); err != nil || second.Engine == "" {
+				return nil, err
+			}
+			return second, nil
+		}
+	}
+}
