@@ -107,11 +107,12 @@ func (b bench) compare(rounds [][ways]cost, unit string, against func(wrapped, p
 		for _, round := range rounds {
 			values = append(values, against(round[way], round[plain]))
 		}
-		slices.Sort(values)
-		b.ReportMetric(values[len(values)/2], name+"-"+unit)
+		b.ReportMetric(median(values), name+"-"+unit)
 	}
 	b.ReportMetric(0, "ns/op")
 }
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func cpuRatio(wrapped, plain cost) float64  { return wrapped.cpu.Seconds() / plain.cpu.Seconds() }
 func wallRatio(wrapped, plain cost) float64 { return wrapped.wall.Seconds() / plain.wall.Seconds() }
@@ -153,6 +154,30 @@ var suites = map[string]struct{ short bool }{
 
 var failedTest = regexp.MustCompile(`--- FAIL: \S+`)
 
+// countBroken prints the tests that failed only under the probe.
+func countBroken(probed, plain cost) (broken int) {
+	for _, failure := range failedTest.FindAllString(probed.output, -1) {
+		if !strings.Contains(plain.output, failure+" ") {
+			broken++
+			fmt.Println(failure, "only under the probe")
+		}
+	}
+	return broken
+}
+
+// writableSource returns a folder to run a suite in. Some write beside their
+// sources, which the module cache does not allow.
+func (b bench) writableSource(pkg string) string {
+	dir := strings.TrimSpace(b.goCommand("testdata/bench", "list", "-f", "{{.Dir}}", pkg))
+	if strings.Contains(pkg, ".") {
+		source := os.DirFS(dir)
+		if dir = b.TempDir(); os.CopyFS(dir, source) != nil {
+			b.Fatalf("cannot copy %s", pkg)
+		}
+	}
+	return dir
+}
+
 // BenchmarkSuites also prints each report that is not clean, and counts the
 // tests that fail only under the probe.
 func BenchmarkSuites(tb *testing.B) {
@@ -163,14 +188,7 @@ func BenchmarkSuites(tb *testing.B) {
 		for pkg, suite := range suites {
 			binary := filepath.Join(b.bin, path.Base(pkg)+".test")
 			b.goCommand("testdata/bench", "test", "-c", "-vet=off", "-o", binary, pkg)
-			// Some write beside their sources, which the module cache does not allow.
-			dir := strings.TrimSpace(b.goCommand("testdata/bench", "list", "-f", "{{.Dir}}", pkg))
-			if strings.Contains(pkg, ".") {
-				source := os.DirFS(dir)
-				if dir = b.TempDir(); os.CopyFS(dir, source) != nil {
-					b.Fatalf("cannot copy %s", pkg)
-				}
-			}
+			dir := b.writableSource(pkg)
 			var round [ways]cost
 			for way := range ways {
 				round[way] = b.run(way, dir, []string{binary, "-test.timeout=5m", fmt.Sprint("-test.short=", suite.short)})
@@ -178,12 +196,7 @@ func BenchmarkSuites(tb *testing.B) {
 			}
 			fmt.Printf("%-44s plain %6.2f s   probe %6.2f s   strace %6.2f s   failed: %v, %v\n", pkg,
 				round[plain].wall.Seconds(), round[probed].wall.Seconds(), round[straced].wall.Seconds(), round[plain].failed, round[probed].failed)
-			for _, failure := range failedTest.FindAllString(round[probed].output, -1) {
-				if !strings.Contains(round[plain].output, failure+" ") {
-					broken++
-					fmt.Println(failure, "only under the probe")
-				}
-			}
+			broken += countBroken(round[probed], round[plain])
 			fmt.Print(readReport(b, b.bin+"/report.json").Text(report.Style{Dir: dir}))
 		}
 	}

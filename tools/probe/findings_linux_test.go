@@ -52,9 +52,8 @@ func TestRaces(t *testing.T) {
 	} {
 		name := "TestRacy" + want.test
 		t.Run(want.test, func(t *testing.T) {
-			eachTrap(t, func(t *testing.T, flags []string) {
-				tr := newTrial(t, flags, suite(t, name)).run()
-				f := tr.only(report.Race)
+			eachEngine(t, name, func(t *testing.T, tr *trial) {
+				f := tr.run().only(report.Race)
 				outcome, severity, status := cmp.Or(want.outcome, report.Failed), report.Warning, 0
 				if outcome == report.Failed {
 					severity, status = report.Error, 1
@@ -103,7 +102,7 @@ func TestSoundProgramsAreLeftAlone(t *testing.T) {
 	}
 	for _, test := range tests {
 		t.Run(test, func(t *testing.T) {
-			eachTrap(t, func(t *testing.T, flags []string) { newTrial(t, flags, suite(t, test)).run().wantClean() })
+			eachEngine(t, test, func(_ *testing.T, tr *trial) { tr.run().wantClean() })
 		})
 	}
 }
@@ -111,9 +110,8 @@ func TestSoundProgramsAreLeftAlone(t *testing.T) {
 func TestOpenFiles(t *testing.T) {
 	for test, file := range map[string]string{"TestLeakyReader": "data", "TestLeakyDirectory": "001", "TestLeakyAmongMany": "data"} {
 		t.Run(test, func(t *testing.T) {
-			eachTrap(t, func(t *testing.T, flags []string) {
-				tr := newTrial(t, flags, suite(t, test)).run()
-				f := tr.only(report.OpenFile)
+			eachEngine(t, test, func(t *testing.T, tr *trial) {
+				f := tr.run().only(report.OpenFile)
 				if filepath.Base(f.Path) != file || functions(f.Stack) != "leakOpen "+test || f.Test != test {
 					t.Errorf("%s opened by %s in %s", f.Path, functions(f.Stack), f.Test)
 				}

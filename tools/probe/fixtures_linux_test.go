@@ -14,6 +14,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+func fixturePrograms() map[string]func() {
+	return map[string]func(){"forbid": forbid, "interrupted": interrupted}
+}
+
 // forbid is a program that stands in for a strict container. Usage:
 //
 //	forbid CALL[,CALL] COMMAND...

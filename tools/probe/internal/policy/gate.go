@@ -126,7 +126,7 @@ func (m *Machine) settles(g *gate, a Activity, busy bool) (waiting, over bool) {
 func (m *Machine) awaits(g *gate, t Timer) bool {
 	id := timerID{t.Process, t.ID}
 	teardown := g.call.Within(trace.Cleanup | trace.Deferred)
-	if t.Kind == Deadline || t.Foreground || m.fired[id] || m.limits.Gentle && !teardown {
+	if t.Kind == Deadline || t.Foreground || m.fired[id] || m.strikes.out(t.Site, forRest) || m.limits.Gentle && !teardown {
 		return false
 	}
 	before := g.awaited[id]

@@ -15,7 +15,7 @@ const (
 	// work, since the hold then costs it nothing.
 	workFactor = 10
 	// gentleShare is the fraction of the limits that is left in the gentle mode.
-	gentleShare = 100
+	gentleShare = 200
 	// pollingNaps is how many sleeps in a row show that a test polls.
 	pollingNaps = 3
 	// pollingLooks is how many looks for one file show the same.

@@ -22,13 +22,19 @@ const (
 	forRest              // a removal waits for the program to come to rest
 )
 
-// maxStrikes leaves a 64th of the limit.
-const maxStrikes = 3
+const (
+	// maxCuts leave a 64th of the limit.
+	maxCuts = 3
+	// maxStrikes show a timer to be a leaked ticker, which no removal waits for again.
+	maxStrikes = 8
+)
 
 // patience returns limit, cut to a quarter for each strike.
 func (s strikes) patience(site uint64, w wait, limit time.Duration) time.Duration {
-	return limit >> (2 * s[strike{site, w}])
+	return limit >> (2 * min(s[strike{site, w}], maxCuts))
 }
+
+func (s strikes) out(site uint64, w wait) bool { return s[strike{site, w}] == maxStrikes }
 
 func (s strikes) add(site uint64, w wait) {
 	if k := (strike{site, w}); s[k] < maxStrikes {

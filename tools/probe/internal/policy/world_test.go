@@ -169,7 +169,7 @@ func (w *world) apply(actions []policy.Action) {
 
 func (w *world) perform(c trace.Call) (ok bool) {
 	switch c.Op {
-	case trace.Exit:
+	case trace.Exit, trace.Use:
 		return true
 	case trace.Look, trace.List:
 		return w.Exists(c.Path)

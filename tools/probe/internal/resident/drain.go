@@ -11,7 +11,9 @@ import (
 // goroutines which the last of them left behind get to show themselves.
 type drainState struct {
 	exiting trace.Actor
-	until   time.Duration // the last timer worth waiting for
+	horizon time.Duration   // no later timer is waited for
+	awaited map[uint64]bool // by site: a loop is given one turn
+	until   time.Duration   // when the last of them fires
 	poll    time.Duration
 	idle    int
 }
@@ -24,28 +26,30 @@ const (
 )
 
 func (e *Engine) beginDrain() {
-	if !e.tests.finished || e.drain != nil {
-		return
-	}
-	d := &drainState{exiting: e.actor(), until: e.now, poll: e.now}
-	activity := e.Survey(d.exiting)
-	for _, t := range activity.Timers {
-		if t.Kind != policy.Deadline && t.Due < e.now+drainFactor*e.config.Limits.Hold {
-			d.until = max(d.until, t.Due)
+	if e.tests.finished && e.drain == nil && !e.Survey(e.actor()).Alone {
+		e.drain = &drainState{
+			exiting: e.actor(), horizon: e.now + drainFactor*e.config.Limits.Hold, awaited: map[uint64]bool{}, until: e.now, poll: e.now,
 		}
-	}
-	if !activity.Alone {
-		e.drain, e.waiting[e.self.Addr] = d, true
+		e.waiting[e.self.Addr] = true
 	}
 }
 
 func (e *Engine) reviewDrain() {
 	d := e.drain
-	if d.poll = max(e.now, d.until) + drainPoll; e.now < d.until {
-		return
+	activity := e.Survey(d.exiting)
+	for _, t := range activity.Timers {
+		if t.Kind != policy.Deadline && t.Due < d.horizon && !d.awaited[t.Site] {
+			d.until = max(d.until, t.Due)
+		}
 	}
-	if d.idle++; e.Survey(d.exiting).Busy {
+	for _, t := range activity.Timers {
+		d.awaited[t.Site] = true
+	}
+	if d.idle++; activity.Busy || e.now < d.until {
 		d.idle = 0
+	}
+	if d.poll = e.now + drainPoll; !activity.Busy {
+		d.poll = max(d.poll, d.until)
 	}
 	if d.idle == drainSurveys || e.now > d.until+e.config.Limits.Hold/drainShare {
 		e.drain = nil

@@ -163,11 +163,8 @@ func (e *Engine) describeTimer(t seam.Timer) policy.Timer {
 	case t.Callback == 0 || trace.IsDeadline(runtime.FuncForPC(t.Callback).Name()):
 		timer.Kind = policy.Deadline
 	default:
-		// What an earlier test left behind is waited for once, however often it is armed again.
-		timer.Site = trace.Mix(1, uint64(t.Callback))
-		if timer.ID = trace.Mix(timer.Site, t.Test); t.Test == 0 || e.tests.running[t.Test] != nil {
-			timer.ID = trace.Mix(uint64(t.Addr), uint64(t.When))
-		}
+		// A timer's memory may be reused, so its time is part of its identity.
+		timer.ID, timer.Site = trace.Mix(uint64(t.Addr), uint64(t.When)), trace.Mix(1, uint64(t.Callback))
 	}
 	return timer
 }

@@ -44,7 +44,6 @@ type probeG struct {
 	lineage    probeLineage
 	child      probeLineage // for the goroutine that it is starting
 	foreground bool
-	role       probeRole
 	inEngine   bool
 	held       bool
 	release    uint32 // a semaphore

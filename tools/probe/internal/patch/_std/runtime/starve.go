@@ -67,30 +67,27 @@ func ProbeRemoving(by int32) {
 	}
 }
 
-// A probeRole says whether a goroutine may be starved.
-type probeRole uint8
+// probeStarvable remembers some go statements whose goroutines may be starved.
+var probeStarvable [64]atomic.Uintptr
 
-const (
-	probeUnknown probeRole = iota
-	probeOrdinary
-	probeExempt // the runtime's own, or one that package os needs while the test is in a system call
-)
-
-func probeRoleOf(gp *g) probeRole {
-	if gp.probe.role == probeUnknown {
-		gp.probe.role = probeOrdinary
-		creator := funcname(findfunc(gp.gopc))
-		if isSystemGoroutine(gp, true) || stringslite.HasPrefix(creator, "runtime.") ||
-			stringslite.HasPrefix(creator, "os.") || stringslite.HasPrefix(creator, "os/") {
-			gp.probe.role = probeExempt
-		}
+// probeExempt reports whether gp is the runtime's own, or one that package os
+// needs while the test is in a system call.
+func probeExempt(gp *g) bool {
+	known := &probeStarvable[gp.gopc%uintptr(len(probeStarvable))]
+	if known.Load() == gp.gopc {
+		return false
 	}
-	return gp.probe.role
+	creator := funcname(findfunc(gp.gopc))
+	if stringslite.HasPrefix(creator, "runtime.") || stringslite.HasPrefix(creator, "os.") || stringslite.HasPrefix(creator, "os/") {
+		return true
+	}
+	known.Store(gp.gopc)
+	return false
 }
 
 // probePutAside queues gp, which is runnable, until test blocks.
 func probePutAside(gp, test *g) bool {
-	if test == nil || test.probe.starving.patience == 0 || probeYields(test) || probeInBubble(gp) || probeRoleOf(gp) == probeExempt {
+	if test == nil || test.probe.starving.patience == 0 || probeYields(test) || probeInBubble(gp) || probeExempt(gp) {
 		return false
 	}
 	s := &test.probe.starving

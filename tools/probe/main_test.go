@@ -10,16 +10,12 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/report"
 )
-
-// traps are the two mechanisms, which must find the same.
-var traps = []string{"seccomp", "ptrace"}
 
 // patient lengthens the limits, so that a slow machine cannot make the probe
 // give up on a fault. A wait that has a point still ends at its event.
@@ -45,9 +41,11 @@ func (m withBinaries) Run() int {
 }
 
 // TestMain puts this executable on PATH under the names of the probe and of
-// the programs in fixtures_linux_test.go.
+// any other programs that this system's tests need.
 func TestMain(m *testing.M) {
-	testscript.Main(withBinaries{m}, map[string]func(){"probe": main, "forbid": forbid, "interrupted": interrupted})
+	programs := fixturePrograms()
+	programs["probe"] = main
+	testscript.Main(withBinaries{m}, programs)
 }
 
 // environ is the environment for the probe and the go command.
@@ -71,27 +69,6 @@ func fixture(t *testing.T, name string) string {
 	return path
 }
 
-// compileSuite builds testdata/suite with a go command.
-func compileSuite(goCommand, out string, flags ...string) error {
-	build := exec.Command(goCommand, append([]string{"test", "-c", "-vet=off", "-o", out}, flags...)...)
-	build.Dir, build.Env = filepath.Join("testdata", "suite"), environ("GOROOT=")
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("%v: %w\n%s", build, err, output)
-	}
-	return nil
-}
-
-var plainSuite = sync.OnceValue(func() error { return compileSuite("go", filepath.Join(binaries, "suite.test")) })
-
-// suite returns the command that runs one test of testdata/suite.
-func suite(t *testing.T, test string) []string {
-	t.Helper()
-	if err := plainSuite(); err != nil {
-		t.Fatal(err)
-	}
-	return []string{filepath.Join(binaries, "suite.test"), "-test.run", "^" + test + "$"}
-}
-
 // A trial is one run of the probe, with a working and a temporary directory of its own.
 type trial struct {
 	*exec.Cmd
@@ -105,10 +82,10 @@ type trial struct {
 
 func newTrial(t *testing.T, flags, command []string) *trial {
 	t.Helper()
-	dir := t.TempDir()
+	dir, tmp := t.TempDir(), t.TempDir()
 	tr := &trial{t: t, saved: filepath.Join(dir, "report.json")}
 	tr.Cmd = exec.Command("probe", append(append(append([]string{"--json", tr.saved}, flags...), "--"), command...)...)
-	tr.Dir, tr.Env, tr.Stdout, tr.Stderr = dir, environ("TMPDIR="+t.TempDir()), &tr.stdout, &tr.stderr
+	tr.Dir, tr.Env, tr.Stdout, tr.Stderr = dir, environ("TMPDIR="+tmp, "TMP="+tmp), &tr.stdout, &tr.stderr
 	return tr
 }
 
@@ -165,18 +142,15 @@ func (tr *trial) wantClean() {
 	}
 }
 
-// eachTrap runs a test under each mechanism, and hands it the flags for that.
-func eachTrap(t *testing.T, test func(t *testing.T, flags []string)) {
-	for _, trap := range traps {
-		t.Run(trap, func(t *testing.T) { test(t, append([]string{"--trap", trap}, patient...)) })
-	}
-}
-
-// functions returns the names in a stack without their package.
+// functions returns the names in a stack without the fixtures' package.
 func functions(stack []report.Frame) string {
 	var names []string
 	for _, f := range stack {
-		names = append(names, strings.TrimPrefix(f.Function, "example.com/suite."))
+		name := f.Function
+		if rest, ok := strings.CutPrefix(name, "example.com/"); ok {
+			_, name, _ = strings.Cut(rest, ".")
+		}
+		names = append(names, name)
 	}
 	return strings.Join(names, " ")
 }

@@ -1,0 +1,207 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+)
+
+// goTrial is a trial of go test on one test of testdata/hooked.
+func goTrial(t *testing.T, engine, test string, flags ...string) *trial {
+	t.Helper()
+	tr := newTrial(t, append([]string{"--engine", engine}, patient...), slices.Concat([]string{"go", "test", "-vet=off", "-run", "^" + test + "$"}, flags))
+	tr.Dir = fixture(t, "hooked")
+	return tr
+}
+
+func bothEngines(t *testing.T, test func(t *testing.T, engine string)) {
+	for _, engine := range []string{"auto", "hooks"} {
+		t.Run(engine, func(t *testing.T) { test(t, engine) })
+	}
+}
+
+func TestAutoAddsTheHooksToTheSyscallEngine(t *testing.T) {
+	for test, origin := range map[string]string{
+		"TestRacyMutex": "TestRacyMutex", "TestRacyMutexWoken": "TestRacyMutexWoken", "TestRacyTimer": "arm TestRacyTimer", "TestRacyGroup": "TestRacyGroup",
+	} {
+		t.Run(test, func(t *testing.T) {
+			tr := goTrial(t, "auto", test).run()
+			f := tr.only(report.Race)
+			if !f.Forced || f.Count != 1 || functions(slices.Concat(f.StartedBy, f.ArmedAt)) != origin {
+				t.Errorf("got %+v", f)
+			}
+			if tr.Engine != "syscall+hooks" || tr.Unwatched != nil || tr.SecondRun != nil || tr.Command[2] != "-vet=off" {
+				t.Errorf("got %+v", tr.Report)
+			}
+		})
+	}
+	for test, want := range lateUses {
+		t.Run(test, func(t *testing.T) { checkLateUse(t, goTrial(t, "auto", test), want) })
+	}
+	t.Run("child", func(t *testing.T) {
+		tr := goTrial(t, "auto", "TestRacyChild")
+		tr.Dir = fixture(t, "suite")
+		if f := tr.run().only(report.Race); !f.Forced || f.Writer != report.Child {
+			t.Errorf("got %+v", f)
+		}
+	})
+}
+
+func TestAutoDoesWithoutTraps(t *testing.T) {
+	tr := goTrial(t, "auto", "TestRacyCreate")
+	forbidder, err := exec.LookPath("forbid")
+	if err != nil {
+		t.Fatal(err)
+	}
+	tr.Path, tr.Args = forbidder, append([]string{"forbid", "seccomp,ptrace"}, tr.Args...)
+	if f := tr.run().only(report.Race); !f.Forced || tr.Engine != "hooks" || !strings.Contains(tr.stderr.String(), "only the hooks were used") {
+		t.Errorf("engine %s found %+v", tr.Engine, f)
+	}
+}
+
+func TestSecondRun(t *testing.T) {
+	for _, tt := range []struct {
+		test    string
+		result  report.Result
+		verdict report.Verdict
+	}{
+		{"TestSleepsForFlag", report.Passed, report.Inconclusive},
+		{"TestSleepsForFlagAndRaces", report.FailedOfFinding, report.Findings},
+		{"TestFailsByItself", report.FailedAgain, report.Clean},
+	} {
+		t.Run(tt.test, func(t *testing.T) {
+			bothEngines(t, func(t *testing.T, engine string) {
+				tr := goTrial(t, engine, "("+tt.test+"|TestSoundMutex)", "./...").run()
+				want := []report.Retrial{{Package: "example.com/hooked", Test: tt.test, Result: tt.result}}
+				if !slices.Equal(tr.SecondRun, want) || tr.Verdict != tt.verdict || tr.status != 1 {
+					t.Errorf("second run %v, verdict %s and status %d", tr.SecondRun, tr.Verdict, tr.status)
+				}
+				if strings.Count(tr.stdout.String(), "--- FAIL") != 1 || !strings.Contains(tr.stderr.String(), "SECOND RUN "+tt.test) {
+					t.Error("the second run is not shown as such, and as nothing more")
+				}
+				if tt.verdict == report.Findings {
+					if f := tr.only(report.Race); !f.SecondRun || f.Writer != report.Timer {
+						t.Errorf("got %+v", f)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestFlagsPassThrough(t *testing.T) {
+	bothEngines(t, func(t *testing.T, engine string) {
+		dir := filepath.Join(t.TempDir(), "a b")
+		wrapper, calls, profile := filepath.Join(dir, "wrapper"), filepath.Join(dir, "calls"), filepath.Join(dir, "cover")
+		must(t, os.Mkdir(dir, 0o700))
+		must(t, os.WriteFile(wrapper, []byte("#!/bin/sh\necho \"$1 ${2##*/}\" >>\"${0%/*}/calls\"\nshift\nexec \"$@\"\n"), 0o700))
+		tr := goTrial(t, engine, "TestRacyMutex", "-json", "-tags=one,two", "-coverprofile", profile, "-trimpath=false",
+			"-toolexec", "'"+wrapper+"' tool", "-exec", "'"+wrapper+"' exec", ".", "-args", "-test.short")
+		if f := tr.run().only(report.Race); !f.Forced {
+			t.Errorf("got %+v", f)
+		}
+		for line := range strings.Lines(tr.stdout.String()) {
+			if !json.Valid([]byte(line)) {
+				t.Errorf("%q is not JSON", line)
+			}
+		}
+		seen, err := os.ReadFile(calls)
+		must(t, err)
+		for _, want := range []string{"tool compile\n", "tool link\n", "exec hooked.test\n"} {
+			if !strings.Contains(string(seen), want) {
+				t.Errorf("the user's wrapper saw %q, without %q", seen, want)
+			}
+		}
+		_, err = os.Stat(profile)
+		must(t, err)
+	})
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestHooksReachGoTestInScript(t *testing.T) {
+	tr := newTrial(t, append([]string{"--engine", "hooks"}, patient...), []string{"sh", "-c", "go test -vet=off -run '^TestRacyMutex$'"})
+	tr.Dir = fixture(t, "hooked")
+	if f := tr.run().only(report.Race); !f.Forced {
+		t.Errorf("got %+v", f)
+	}
+}
+
+func TestHooksUnderRaceDetector(t *testing.T) {
+	binary := filepath.Join(t.TempDir(), "race.test")
+	buildHooked(t, "hooked", nil, "go", "-race", "-o", binary)
+	checkHooked(t, binary)
+	if tr := binaryTrial(t, binary, "TestDataRace").run(); !strings.Contains(tr.stderr.String(), "DATA RACE") {
+		t.Error("the hooks hid a data race")
+	}
+}
+
+func TestHooksLinkForMacOS(t *testing.T) {
+	binary := filepath.Join(t.TempDir(), "darwin.test")
+	buildHooked(t, "hooked", []string{"GOOS=darwin", "GOARCH=arm64"}, "go", "-o", binary)
+	data, err := os.ReadFile(binary)
+	must(t, err)
+	for text, want := range map[string]bool{"os.probeRemoveAll": true, "runtime.probeMonitor": true, "do not fit": false, "has no hook point": false} {
+		if strings.Contains(string(data), text) != want {
+			t.Errorf("%q in the executable: want %t", text, want)
+		}
+	}
+}
+
+func TestHooksOnOtherReleases(t *testing.T) {
+	for i, root := range filepath.SplitList(os.Getenv("AFTERCLOSE_GOROOTS")) {
+		t.Run(fmt.Sprint("toolchain", i), func(t *testing.T) {
+			goCommand := filepath.Join(root, "bin", "go")
+			if _, err := os.Stat(filepath.Join(root, "src", "os", "root.go")); err == nil { // Go 1.24 added it
+				binary := filepath.Join(t.TempDir(), "other.test")
+				buildHooked(t, "hooked", nil, goCommand, "-o", binary)
+				checkHooked(t, binary)
+				checkLateUse(t, binaryTrial(t, binary, "TestLateLog"), lateUses["TestLateLog"])
+				return
+			}
+			tr := newTrial(t, patient, []string{goCommand, "test", "-vet=off", "-run", "^TestRacyCreate$"})
+			tr.Dir, tr.Env = fixture(t, "suite"), append(tr.Env, "GOROOT=")
+			if f := tr.run().only(report.Race); !f.Forced || tr.Engine != "syscall" || !strings.Contains(tr.stderr.String(), "the hooks need go1.24") {
+				t.Errorf("engine %s found %+v", tr.Engine, f)
+			}
+		})
+	}
+}
+
+func TestMissingHookPointIsOwnedUpTo(t *testing.T) {
+	goroot, err := exec.Command("go", "env", "GOROOT").Output()
+	must(t, err)
+	original := filepath.Join(strings.TrimSpace(string(goroot)), "src", "testing", "testing.go")
+	text, err := os.ReadFile(original)
+	must(t, err)
+	for change, want := range map[[2]string]string{
+		{"t.signal <- signal", "(t.signal) <- signal"}:                 `has no hook point "testing.tRunner t.signal <-"`,
+		{"func (m *M) Run()", "var probeEnd int\n\nfunc (m *M) Run()"}: "the hooks do not fit package testing",
+	} {
+		dir := t.TempDir()
+		overlay, err := json.Marshal(map[string]map[string]string{"Replace": {original: dir + "/testing.go"}})
+		must(t, err)
+		must(t, os.WriteFile(dir+"/overlay.json", overlay, 0o600))
+		must(t, os.WriteFile(dir+"/testing.go", []byte(strings.Replace(string(text), change[0], change[1], 1)), 0o600))
+		// The second build comes from Go's cache, and must say the same.
+		hooks, auto := goTrial(t, "hooks", "TestSoundMutex", "-overlay", dir+"/overlay.json"), goTrial(t, "auto", "TestRacyTimer", "-overlay", dir+"/overlay.json")
+		if hooks.run(); hooks.Verdict != report.Inconclusive || hooks.status != 0 || !strings.Contains(hooks.stderr.String(), want) {
+			t.Errorf("verdict %s and status %d, want a doubt with %q", hooks.Verdict, hooks.status, want)
+		}
+		if f := auto.run().only(report.Race); !f.Forced || !strings.Contains(auto.stderr.String(), want) {
+			t.Errorf("got %+v, want a forced race and a note with %q", f, want)
+		}
+	}
+}
