@@ -129,6 +129,9 @@ type Culprit struct {
 	Ancestry  []Process `json:"ancestry,omitempty"`   // the parent first
 }
 
+// unnamed reports whether only the effect was seen, and not who caused it.
+func (c *Culprit) unnamed() bool { return c.PID == 0 && c.Goroutine == 0 && c.Command == nil }
+
 // A Process is a program, and the place in Go code that started it.
 type Process struct {
 	PID       int      `json:"pid,omitempty"`

@@ -75,7 +75,7 @@ func (t *text) finding(f *Finding) {
 	switch f.Kind {
 	case Race:
 		when := fmt.Sprintf("%.1f ms after %s began to remove", f.AfterMS, test)
-		if f.PID == 0 {
+		if f.unnamed() {
 			when = "after " + test + " had removed"
 		}
 		t.line(t.paint(color, "LATE"), " ", name, "  ", pastTense(f.Op), " ", when, " its directory")
@@ -214,7 +214,7 @@ func plural(n int, one, many string) string {
 func describe(p Process) string { return fmt.Sprintf("pid %d: %s", p.PID, commandLine(p.Command)) }
 
 func (t *text) culprit(verb string, c Culprit, w Writer) {
-	if c.PID == 0 && c.Goroutine == 0 {
+	if c.unnamed() {
 		t.line("  ", verb, " a process that this system cannot name")
 		return
 	}

@@ -116,6 +116,9 @@ func TestTextOfRaceVariants(t *testing.T) {
 	}{
 		{report.Finding{Writer: report.Timer}, "#timers"},
 		{report.Finding{Writer: report.Timer, Culprit: report.Culprit{Goroutine: 1}}, "started by a timer"},
+		{report.Finding{}, "after the program had removed its directory"},
+		{report.Finding{}, "written by a process that this system cannot name"},
+		{report.Finding{SecondRun: true}, "from the second, gentle run"},
 		{report.Finding{Writer: report.Self}, "#cleanup-order"},
 		{report.Finding{Writer: report.Task}, "#other-languages"},
 		{report.Finding{Outcome: report.Dropped}, "the error was ignored"},

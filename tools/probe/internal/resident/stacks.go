@@ -57,13 +57,16 @@ func originOf(lineage seam.Lineage) *trace.Stack {
 	return &trace.Stack{Origin: frames[:min(len(frames), 1)]}
 }
 
-// symbolize returns the frames at some return addresses, less the probe's own.
+// symbolize returns the frames at some return addresses, less the probe's own
+// and all that those have called.
 func symbolize(pcs []uintptr) (frames []trace.Frame) {
 	// CallersFrames finds the callers of an inlined function only if another address follows.
 	rest := runtime.CallersFrames(append(slices.Clone(pcs), 0))
 	for more := true; more; {
 		var f runtime.Frame
-		if f, more = rest.Next(); f.Function != "" && !strings.Contains(f.File, AddedFile) {
+		if f, more = rest.Next(); strings.Contains(f.File, AddedFile) {
+			frames = frames[:0]
+		} else if f.Function != "" {
 			frames = append(frames, trace.Frame{Function: f.Function, File: f.File, Line: f.Line})
 		}
 	}

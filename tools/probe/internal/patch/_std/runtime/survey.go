@@ -124,8 +124,9 @@ func probeDescribeTimer(t *timer) (d seam.Timer, ok bool) {
 	d = seam.Timer{When: t.when, Periodic: t.period > 0, Addr: uintptr(unsafe.Pointer(t))}
 	arg := t.arg
 	var waiter *g
-	if t.isChan {
-		if first := t.hchan().recvq.first; first != nil {
+	// isChan is not set where go.mod asks for the timers of Go 1.22.
+	if e := efaceOf(&arg); e._type != nil && e._type.Kind() == abi.Chan {
+		if first := (*hchan)(e.data).recvq.first; first != nil {
 			waiter = first.g
 		}
 	}
