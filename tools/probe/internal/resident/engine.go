@@ -25,6 +25,7 @@ type Engine struct {
 	machine *policy.Machine
 	process *trace.Process
 	stopped bool
+	dying   bool // of a panic
 
 	// Of the event in hand.
 	now  time.Duration
@@ -55,7 +56,8 @@ func New(config Config, rt seam.Runtime) *Engine {
 // and never on two at once. If the engine fails, it says so and stands aside.
 func (e *Engine) Handle(event seam.Event) (reply seam.Reply) {
 	if e.stopped {
-		return reply
+		// An exit must not overtake a panic that has been reported.
+		return seam.Reply{Wait: e.dying && event.Kind == seam.Drain}
 	}
 	defer func() {
 		if cause := recover(); cause != nil {

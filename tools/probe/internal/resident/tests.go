@@ -81,6 +81,9 @@ func (e *Engine) testEvent(event *seam.Event) {
 		e.process.Passed = !event.Failed
 		e.quit()
 	case seam.Crash:
+		if e.dying = true; e.drain != nil {
+			delete(e.waiting, e.drain.exiting.Goroutine.Addr) // so that it is never released
+		}
 		e.crashed()
 		e.quit()
 	}

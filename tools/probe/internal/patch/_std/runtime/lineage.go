@@ -73,16 +73,18 @@ func probeCallers(pcs []uintptr) int {
 	return fpTracebackPCs(unsafe.Pointer(getfp()), pcs)
 }
 
-// probeHere returns the lineage of something that the caller starts.
+// probeHere sets the lineage of something that the caller starts.
 //
 //go:noinline
-func probeHere() (lineage probeLineage) {
+func probeHere(lineage *probeLineage) {
+	test := probeSelf().lineage.test
 	const own = 3 // this function, a hook and the function that is hooked
 	var pcs [own + len(lineage.pcs)]uintptr
 	probeCallers(pcs[:])
-	copy(lineage.pcs[:], pcs[own:])
-	lineage.test = probeSelf().lineage.test
-	return lineage
+	for i := range lineage.pcs {
+		lineage.pcs[i] = pcs[own+i]
+	}
+	lineage.test = test
 }
 
 // probeGo runs at each go statement.
@@ -90,8 +92,7 @@ func probeHere() (lineage probeLineage) {
 //go:noinline
 func probeGo() {
 	if gp := getg(); gp != gp.m.g0 && probeEngine.on.Load() {
-		lineage := probeHere()
-		gp.probe.child = lineage
+		probeHere(&gp.probe.child)
 	}
 }
 
@@ -100,7 +101,7 @@ func probeGo() {
 //go:noinline
 func probeArm(t *timer) {
 	if probeEngine.on.Load() && !t.isChan {
-		t.probe = probeHere()
+		probeHere(&t.probe)
 		t.probe.timed = true
 	}
 }
@@ -114,7 +115,8 @@ func probeBorn(parent, child *g) bool {
 	if !probeEngine.on.Load() {
 		return false
 	}
-	child.probe = probeG{id: child.goid, lineage: parent.probe.child}
+	child.probe = probeG{}
+	child.probe.id, child.probe.lineage = child.goid, parent.probe.child
 	return probePutAside(child, child.probe.lineage.test.live())
 }
 

@@ -12,6 +12,7 @@ import (
 // probeStarving is the state of a test that starves others. probeQueues.lock guards it.
 type probeStarving struct {
 	patience    int64 // 0 if it does not
+	count       int32 // how many times it has done so
 	strikes     uint8 // how often its patience has run out
 	removals    int32 // it is inside so many calls of os.RemoveAll
 	first, last guintptr
@@ -34,6 +35,8 @@ const (
 	// Each strike leaves a quarter of the patience. A test that has this many
 	// spins while it waits, and starves nothing more.
 	probeMaxStrikes = 3
+	// Nor does one that has starved this often, since starving costs it its parallelism.
+	probeMaxCount = 10_000
 )
 
 func probeStarved() uint64 { return probeQueues.total.Load() }
@@ -87,7 +90,7 @@ func probeExempt(gp *g) bool {
 
 // probePutAside queues gp, which is runnable, until test blocks.
 func probePutAside(gp, test *g) bool {
-	if test == nil || test.probe.starving.patience == 0 || probeYields(test) || probeInBubble(gp) || probeExempt(gp) {
+	if test == nil || test.probe.starving.patience == 0 || test.probe.starving.strikes == probeMaxStrikes || probeYields(test) || probeInBubble(gp) || probeExempt(gp) {
 		return false
 	}
 	s := &test.probe.starving
@@ -104,6 +107,9 @@ func probePutAside(gp, test *g) bool {
 		}
 		s.last.set(gp)
 		probeQueues.total.Add(1)
+		if s.count++; s.count == probeMaxCount {
+			s.strikes = probeMaxStrikes
+		}
 	}
 	unlock(&probeQueues.lock)
 	return aside
@@ -127,7 +133,7 @@ func probeYields(test *g) bool {
 
 // probeParked runs on the system stack when gp has been parked.
 func probeParked(gp *g) {
-	if gp.probe.starving.patience != 0 && probeYields(gp) {
+	if s := &gp.probe.starving; s.patience != 0 && (s.strikes < probeMaxStrikes || s.first != 0) && probeYields(gp) {
 		probeYield(gp)
 	}
 }
