@@ -23,6 +23,26 @@ jobs:
           cache-dependency-path: "*/go.sum"
       - run: ci/test
 
+  # The hooks depend on the standard library's source, which a release can change.
+  hooks:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+          check-latest: true
+          cache-dependency-path: "*/go.sum"
+      - run: go test ./tools/probe/internal/patch ./tools/probe/internal/outside
+      - run: go test -run 'Hook|Gentle|Auto|Shapes' ./tools/probe
+
   stress:
     strategy:
       fail-fast: false
