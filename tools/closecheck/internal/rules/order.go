@@ -1,0 +1,235 @@
+package rules
+
+import (
+	"fmt"
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/afterclose/afterclose/tools/closecheck/internal/known"
+	"github.com/afterclose/afterclose/tools/closecheck/internal/source"
+	"github.com/afterclose/afterclose/tools/closecheck/internal/summary"
+)
+
+// order applies the rule of that name.
+func (c *checker) order() {
+	for _, f := range c.Funcs {
+		if f.Test() == nil {
+			continue
+		}
+		if isRoot(c.Index, f) {
+			c.beforeTempDir(f)
+		}
+		c.afterRemoveAll(f)
+		c.beforeSubtests(f)
+	}
+}
+
+// isRoot reports whether f is where a test or a subtest begins.
+func isRoot(x *source.Index, f *source.Func) bool {
+	if f.Obj != nil {
+		return f.InTest && f.Sig.Recv() == nil && f.Obj.Exported() && f.Sig.Params().Len() == 1 && f.Sig.Results().Len() == 0 &&
+			slices.ContainsFunc([]string{"Test", "Benchmark", "Fuzz"}, func(prefix string) bool { return strings.HasPrefix(f.Obj.Name(), prefix) })
+	}
+	call, ok := x.Parent(f.Node).(*ast.CallExpr)
+	return ok && (x.TestMethod(call) == "Run" || x.TestMethod(call) == "Fuzz" || x.Callee(call.Fun).Name() == "testing/synctest.Test")
+}
+
+func (c *checker) beforeTempDir(f *source.Func) {
+	for _, late := range c.Late(f) {
+		message := types.ExprString(late.Call.Fun) + " registers a cleanup before the test's first TempDir, so it runs after the directory is removed"
+		if late.Subject != nil {
+			message = fmt.Sprintf("the cleanup of %s runs after its directory is removed, because it is registered before the first TempDir at %s",
+				late.Subject.Name(), c.place(late.Dir.Pos()))
+		}
+		c.add(finding{"order", late.Call, message, late.Dir.Pos(), "the removal is registered here, and cleanups run last in, first out", c.fixLate(f, late)})
+	}
+}
+
+// afterRemoveAll does for a directory that the test removes itself what
+// beforeTempDir does for TempDir's.
+func (c *checker) afterRemoveAll(f *source.Func) {
+	var closings, removals []summary.Closing
+	for _, call := range f.Calls {
+		var code ast.Node
+		if c.deferred(call) {
+			code, closings = call, append(closings, c.ClosedBy(call, call)...)
+		} else if closings = append(closings, c.Closings(call)...); c.TestMethod(call) == "Cleanup" {
+			code = call
+		}
+		if dir := c.removed(code); dir != nil && len(c.Values(dir)) == 1 {
+			removals = append(removals, summary.Closing{Call: call, Subject: dir})
+		}
+	}
+	for _, removal := range removals {
+		made := c.Values(removal.Subject)[0].Expr
+		for _, closing := range closings {
+			late := c.deferred(removal.Call) && !c.deferred(closing.Call) ||
+				c.deferred(removal.Call) == c.deferred(closing.Call) && closing.Call.Pos() < removal.Call.Pos()
+			if late && c.NeedsDir(f, closing, func(call *ast.CallExpr) bool { return call == made && c.makesTemp(call) }) {
+				message := fmt.Sprintf("%s is closed after its directory is removed at %s", closing.Subject.Name(), c.place(removal.Call.Pos()))
+				c.add(finding{"order", closing.Call, message, removal.Call.Pos(), "this runs first: defers run before cleanups, and each last in, first out", nil})
+			}
+		}
+	}
+}
+
+func (c *checker) makesTemp(call *ast.CallExpr) bool {
+	name := c.Callee(call.Fun).Short()
+	return name == "MkdirTemp" || name == "TempDir"
+}
+
+func (c *checker) deferred(call *ast.CallExpr) bool {
+	_, ok := c.Parent(call).(*ast.DeferStmt)
+	return ok
+}
+
+// removed returns the variable that code, which may be nil, gives to os.RemoveAll.
+func (c *checker) removed(code ast.Node) *types.Var {
+	if code == nil {
+		return nil
+	}
+	for n := range ast.Preorder(code) {
+		if call, ok := n.(*ast.CallExpr); ok && c.Callee(call.Fun).Name() == "os.RemoveAll" {
+			if v := c.Var(call.Args[0]); v != nil && !v.IsField() {
+				return v
+			}
+		}
+	}
+	return nil
+}
+
+func defers(f *source.Func) []*ast.DeferStmt {
+	var all []*ast.DeferStmt
+	for n := range source.Nodes(f.Body) {
+		if stmt, ok := n.(*ast.DeferStmt); ok {
+			all = append(all, stmt)
+		}
+	}
+	return all
+}
+
+// A subtest is the body of a parallel subtest, which pauses at one call until
+// its parent's function has returned.
+type subtest struct {
+	*source.Func
+	pause *ast.CallExpr
+}
+
+func (c *checker) subtests(f *source.Func) []subtest {
+	var all []subtest
+	for _, run := range f.Calls {
+		if c.TestMethod(run) != "Run" || len(run.Args) != 2 || c.Var(c.Callee(run.Fun).Recv) != f.Test() {
+			continue
+		}
+		body := c.Callee(run.Args[1]).Func
+		if body == nil {
+			continue
+		}
+		for _, call := range body.Calls {
+			if c.TestMethod(call) == "Parallel" && c.Var(c.Callee(call.Fun).Recv) == body.Test() {
+				all = append(all, subtest{body, call})
+			}
+		}
+	}
+	return all
+}
+
+func (c *checker) runsParallel(f *source.Func) bool { return len(c.subtests(f)) > 0 }
+
+func (c *checker) beforeSubtests(f *source.Func) {
+	subtests := c.subtests(f)
+	if len(subtests) == 0 {
+		return
+	}
+	movable := true // a defer that stays behind would run before those that it used to follow
+	for _, stmt := range defers(f) {
+		v, use := c.usedAfter(f, stmt, subtests)
+		if use == nil {
+			movable = false
+			continue
+		}
+		fix := c.fixDefer(f, stmt)
+		if movable = movable && fix != nil; !movable {
+			fix = nil
+		}
+		message := fmt.Sprintf("this defer runs before the parallel subtest that needs %s at %s", v.Name(), c.place(use.Pos()))
+		c.add(finding{"order", stmt, message, use.Pos(), "this runs once the parent's function has returned", fix})
+	}
+}
+
+// usedAfter returns a variable that a defer ends, and a subtest's later use of it.
+func (c *checker) usedAfter(f *source.Func, stmt *ast.DeferStmt, subtests []subtest) (*types.Var, ast.Expr) {
+	ended := []*types.Var{c.removed(stmt.Call)}
+	for _, closing := range c.ClosedBy(stmt.Call, stmt.Call) {
+		if c.Closer(closing.Subject.Type()) != nil {
+			ended = append(ended, closing.Subject)
+		}
+	}
+	ended = append(ended, c.endedByCall(stmt.Call)...)
+	for _, v := range ended {
+		if !f.Declares(v) {
+			continue
+		}
+		for _, mention := range c.dependents(v) {
+			if slices.ContainsFunc(subtests, func(s subtest) bool { return source.Contains(s.Body, mention.Pos()) && mention.Pos() > s.pause.End() }) {
+				return v, mention
+			}
+		}
+	}
+	return nil, nil
+}
+
+// endedByCall returns what came with a function that is called, as in
+// "ctx, cancel :=" or "server, stop :=".
+func (c *checker) endedByCall(call *ast.CallExpr) []*types.Var {
+	fun := c.Var(call.Fun)
+	if fun == nil || !known.Ending(fun.Name()) || len(c.Values(fun)) != 1 {
+		return nil
+	}
+	made := c.Values(fun)[0]
+	if made.Index == 0 {
+		return nil
+	}
+	if v := c.Holder(made.Expr, 0); v != nil && (c.Closer(v.Type()) != nil || known.TypeName(v.Type()) == "context.Context" && c.heedsContext(v)) {
+		return []*types.Var{v}
+	}
+	return nil
+}
+
+// heedsContext reports whether a context is given to something that is known to
+// stop when it ends. Many functions take one and never look at it.
+func (c *checker) heedsContext(ctx *types.Var) bool {
+	return slices.ContainsFunc(c.Mentions(ctx), func(mention ast.Expr) bool {
+		switch parent := c.Parent(mention).(type) {
+		case *ast.SelectorExpr:
+			return parent.Sel.Name == "Done" || parent.Sel.Name == "Err"
+		case *ast.CallExpr:
+			callee := c.Callee(parent.Fun)
+			return callee.Standard() && callee.Obj.Pkg().Path() != "context"
+		}
+		return false
+	})
+}
+
+// dependents returns the mentions that need v to be open: its own, and those of
+// addresses and paths that were made from it.
+func (c *checker) dependents(v *types.Var) []ast.Expr {
+	var all []ast.Expr
+	for _, mention := range c.Mentions(v) {
+		selector, _ := c.Parent(mention).(*ast.SelectorExpr)
+		address := selector != nil && known.HasWord(selector.Sel.Name, "url", "addr", "client")
+		if selector == nil || address || c.Var(selector) == nil && selector.Sel.Name != "Name" || c.Closer(c.TypeOf(selector)) != nil {
+			all = append(all, mention)
+		}
+		call, _ := c.Parent(mention).(*ast.CallExpr)
+		assign, _ := c.Statement(mention).(*ast.AssignStmt)
+		if assign != nil && len(assign.Lhs) == 1 && (address || call != nil && c.Callee(call.Fun).Name() == "path/filepath.Join") {
+			if made := c.Var(assign.Lhs[0]); made != nil && !made.IsField() {
+				all = append(all, c.Mentions(made)...)
+			}
+		}
+	}
+	return all
+}

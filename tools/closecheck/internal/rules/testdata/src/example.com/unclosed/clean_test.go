@@ -1,0 +1,101 @@
+package unclosed
+
+import (
+	"errors"
+	"os"
+	"testing"
+
+	"example.com/store"
+	"example.com/storetest"
+)
+
+func TestClosed(t *testing.T) {
+	a, b, c, d := storetest.Bare(t), storetest.Bare(t), storetest.Bare(t), storetest.Bare(t)
+	defer a.Close()
+	storetest.CloseLater(t, b)
+	t.Cleanup(c.Seal)
+	alias := d
+	alias.Close()
+}
+
+func TestSomeoneElsesDuty(t *testing.T) {
+	storetest.Managed(t).Put("x")
+	db, cleanup := storetest.WithCleanup(t)
+	defer cleanup()
+	db.Put("x")
+	store.Shared("x").Put("x")
+	store.Watch(t.Context())
+}
+
+func TestNothingHeld(t *testing.T) {
+	store.NewMemory()
+	store.NewServer()
+}
+
+func TestStopBeforeStart(t *testing.T) {
+	s := store.NewServer()
+	t.Cleanup(s.Stop)
+	s.Start()
+}
+
+func TestExpectedToFail(t *testing.T) {
+	if _, err := store.Open(""); err == nil {
+		t.Fatal("opened")
+	}
+	db, err := store.Open("")
+	if !errors.Is(err, os.ErrNotExist) || db != nil {
+		t.Errorf("got %v, %v", db, err)
+	}
+	if _, err := store.Open(""); err != nil {
+		return
+	}
+	t.Fatal("opened")
+}
+
+func TestFileOfFailedTest(t *testing.T) {
+	file, _ := os.Create("x")
+	if _, err := file.WriteString("x"); err != nil {
+		t.Fatal(err)
+	}
+	file.Close()
+}
+
+func TestCorrelated(t *testing.T) {
+	early := testing.Short()
+	db := storetest.Bare(t)
+	if early {
+		db.Close()
+	}
+	if !early {
+		db.Close()
+	}
+}
+
+func TestClosureFirst(t *testing.T) {
+	var db *store.DB
+	defer func() { db.Close() }()
+	db = storetest.Bare(t)
+}
+
+func TestNilCheck(t *testing.T) {
+	db, _ := store.Open("x")
+	if db == nil {
+		return
+	}
+	db.Close()
+}
+
+func TestCollected(t *testing.T) {
+	var all []*store.DB
+	for range 2 {
+		all = append(all, storetest.Bare(t))
+	}
+	for _, db := range all {
+		db.Close()
+	}
+}
+
+func TestMain(m *testing.M) {
+	store.Running()
+	m.Run()
+}

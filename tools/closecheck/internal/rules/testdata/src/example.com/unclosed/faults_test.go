@@ -1,0 +1,99 @@
+package unclosed
+
+import (
+	"context"
+	"io"
+	"os"
+	"testing"
+
+	"example.com/store"
+	"example.com/storetest"
+)
+
+func TestNever(t *testing.T) {
+	db, err := store.Open(t.TempDir()) // want `db is never closed \(https://.*/docs/closecheck/unclosed.md\)`
+	if err != nil {
+		t.Fatal(err)
+	}
+	db.Put("x")
+}
+
+func TestBorrowed(t *testing.T) {
+	db := storetest.Bare(t) // want `db is never closed`
+	storetest.Fill(t, db)
+	t.Log(db)
+	file, err := os.Open("x") // want `file is never closed`
+	storetest.NoError(t, err)
+	io.ReadAll(file)
+}
+
+func TestDropped(t *testing.T) {
+	storetest.Bare(t)                          // want `the result of storetest.Bare is never closed`
+	if _, err := store.Open("x"); err != nil { // want `never closed`
+		t.Fatal(err)
+	}
+}
+
+func TestFatalFirst(t *testing.T) {
+	db := storetest.Bare(t) // want `db is not closed on the path that ends at faults_test.go:40`
+	if db.Put("x") != nil {
+		t.Fatal("put")
+	}
+	db.Close()
+}
+
+func TestSkipFirst(t *testing.T) {
+	file, _ := os.Open("x") // want `file is not closed on the path`
+	if testing.Short() {
+		t.Skip()
+	}
+	defer file.Close()
+}
+
+func TestReopened(t *testing.T) {
+	db := storetest.Bare(t) // want `db is not closed before it is overwritten`
+	db.Put("x")
+	db = storetest.Bare(t)
+	defer db.Close()
+	db = storetest.Bare(t) // want `db is not closed on the path`
+	db.Put("x")
+}
+
+func TestStarted(t *testing.T) {
+	s := store.NewServer()
+	s.Start()                         // want `s is never closed`
+	store.Running()                   // want `never closed`
+	store.Watch(context.Background()) // want `never closed`
+}
+
+func TestTable(t *testing.T) {
+	open := func() *store.DB { return storetest.Bare(t) }
+	for _, name := range []string{"a", "b"} {
+		t.Run(name, func(t *testing.T) {
+			defer t.Log("done")
+			db := open() // want `db is never closed`
+			db.Put(name)
+		})
+	}
+}
+
+type rig struct{ db, spare *store.DB }
+
+func newRig(t *testing.T) *rig {
+	r := &rig{db: storetest.Bare(t)} // want `db is never closed`
+	r.spare = storetest.Bare(t)
+	t.Cleanup(func() { r.spare.Close() })
+	r.db.Put("x")
+	return r
+}
+
+func filled() (*store.DB, error) {
+	db, err := store.Open("x") // want `db is not closed on the path`
+	if err != nil {
+		return nil, err
+	}
+	if err := db.Put("x"); err != nil {
+		return nil, err
+	}
+	return db, nil
+}

@@ -1,0 +1,81 @@
+package unjoined
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+)
+
+type joined struct {
+	quit chan int
+	wg   sync.WaitGroup
+}
+
+func (j *joined) Start() { j.wg.Go(func() { <-j.quit; save() }) }
+func (j *joined) Close() { close(j.quit); j.wg.Wait() }
+
+type awaitable struct{ quit, done chan int }
+
+func (a *awaitable) Start() { go func() { defer close(a.done); <-a.quit; save() }() }
+func (a *awaitable) Stop()  { close(a.quit) }
+func (a *awaitable) Wait()  { <-a.done }
+
+type printer struct{ quit chan int }
+
+func (p *printer) Start() { go func() { <-p.quit; fmt.Fprintln(os.Stderr, "bye") }() }
+func (p *printer) Close() { close(p.quit) }
+
+type callersGoroutine struct{ quit chan int }
+
+func (c *callersGoroutine) Run()   { <-c.quit; save() }
+func (c *callersGoroutine) Close() { close(c.quit) }
+func run(c *callersGoroutine)      { go c.Run() }
+
+type answering struct{ requests chan chan int }
+
+func (a *answering) Start() {
+	go func() {
+		for reply := range a.requests {
+			save()
+			reply <- 0
+		}
+	}()
+}
+
+func (a *answering) Close() { close(a.requests) }
+
+type handshake struct{ quit chan int }
+
+func (h *handshake) Start() {
+	go func() {
+		for {
+			select {
+			case <-h.quit:
+				return
+			case <-time.After(time.Second):
+				save()
+			}
+		}
+	}()
+}
+
+func (h *handshake) Stop() { h.quit <- 0 }
+
+type locked struct {
+	sync.Mutex
+	closed bool
+	timer  *time.Timer
+}
+
+func (l *locked) Touch() { l.timer = time.AfterFunc(time.Second, l.flush) }
+
+func (l *locked) flush() {
+	l.Lock()
+	defer l.Unlock()
+	if !l.closed {
+		save()
+	}
+}
+
+func (l *locked) Close() { l.Lock(); defer l.Unlock(); l.closed = true; l.timer.Stop() }
