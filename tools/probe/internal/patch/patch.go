@@ -2,7 +2,7 @@
 // changes no file: the go command's -toolexec lets it hand the compiler copies.
 //
 // A hooked package gets a statement at each of its [Points], and the files of its
-// folder in _std. The go command builds no package that the tests do not import,
+// folder in std. The go command builds no package that the tests do not import,
 // so the engine is merged in: package seam into runtime, and packages trace,
 // policy and resident into testing. These guests may import only each other and
 // what their host imports, must compile with the oldest Go that is supported, and
@@ -29,7 +29,7 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/trace"
 )
 
-//go:embed *.go _std/*/*.go
+//go:embed *.go std/*/*.go
 var own embed.FS
 
 // OldestGo is the first release that has the hook points.
@@ -56,7 +56,7 @@ func goFiles(fsys fs.FS, pattern string) map[string][]byte {
 
 // fingerprint changes with anything that changes what is compiled.
 func fingerprint() string {
-	all := map[string]map[string][]byte{"patch": goFiles(own, "*.go"), "_std": goFiles(own, "_std/*/*.go")}
+	all := map[string]map[string][]byte{"patch": goFiles(own, "*.go"), "std": goFiles(own, "std/*/*.go")}
 	for name, fsys := range guestSources() {
 		all[name] = goFiles(fsys, "*.go")
 	}
@@ -69,14 +69,15 @@ type Target struct {
 	Go string // such as "go1.26"
 }
 
-// satisfies evaluates a build constraint, of which "" is true.
+// satisfies evaluates a build constraint, of which "" is true. So is "ignore",
+// which keeps the files of hooks from being built anywhere else.
 func (t Target) satisfies(expression string) bool {
 	expr, err := constraint.Parse("//go:build " + expression)
 	return err != nil || expr.Eval(func(tag string) bool {
 		if version.IsValid(tag) {
 			return version.Compare(t.Go, tag) >= 0
 		}
-		return tag == t.OS || tag == "unix" && t.OS != "windows"
+		return tag == "ignore" || tag == t.OS || tag == "unix" && t.OS != "windows"
 	})
 }
 
@@ -159,7 +160,7 @@ func additions(pkg string, target Target) (map[string]*source, error) {
 			}
 		}
 	}
-	for name, text := range goFiles(own, "_std/"+pkg+"/*.go") {
+	for name, text := range goFiles(own, "std/"+pkg+"/*.go") {
 		first, _, _ := strings.Cut(string(text), "\n")
 		if expression, ok := strings.CutPrefix(first, "//go:build "); ok && !target.satisfies(expression) || path.Base(name) == always {
 			continue
@@ -189,7 +190,7 @@ func account(pkg string, missing error) Files {
 		text += "const ProbeMissing = " + strconv.Quote(reason) + "\n"
 	}
 	files := Files{resident.AddedFile + "account.go": []byte(text)}
-	for _, text := range goFiles(own, "_std/"+pkg+"/"+always) {
+	for _, text := range goFiles(own, "std/"+pkg+"/"+always) {
 		files[resident.AddedFile+always] = text
 	}
 	return files

@@ -1,3 +1,5 @@
+//go:build ignore
+
 package testing
 
 // The functions here are norace, since they look at a test without its lock.

@@ -1,3 +1,5 @@
+//go:build ignore
+
 package runtime
 
 // This file shows the engine the goroutines and timers. It stops nothing, so

@@ -1,3 +1,5 @@
+//go:build ignore
+
 package runtime
 
 // This file carries events to the engine. The engine runs on the goroutine that

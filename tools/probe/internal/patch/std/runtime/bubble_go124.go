@@ -1,4 +1,4 @@
-//go:build !go1.25
+//go:build ignore && !go1.25
 
 package runtime
 

@@ -1,3 +1,5 @@
+//go:build ignore
+
 package runtime
 
 // This file follows which test a goroutine or a timer works for. The scheduler

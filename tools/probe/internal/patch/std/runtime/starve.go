@@ -1,3 +1,5 @@
+//go:build ignore
+
 package runtime
 
 // This file lets a background goroutine run only while its test is blocked. A
