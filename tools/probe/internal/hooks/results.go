@@ -9,6 +9,7 @@ import (
 
 	"github.com/afterclose/afterclose/tools/probe/internal/goexe"
 	"github.com/afterclose/afterclose/tools/probe/internal/grade"
+	"github.com/afterclose/afterclose/tools/probe/internal/patch"
 	"github.com/afterclose/afterclose/tools/probe/internal/policy"
 	"github.com/afterclose/afterclose/tools/probe/internal/report"
 	"github.com/afterclose/afterclose/tools/probe/internal/resident"
@@ -26,7 +27,7 @@ type Results struct {
 // Results reads what has been saved so far.
 func (s *Session) Results() *Results {
 	results := &Results{assist: s.config.Assist}
-	missing, _ := os.ReadFile(filepath.Join(s.config.Dir, "missing")) // there is none if nothing is
+	missing, _ := os.ReadFile(filepath.Join(s.config.Dir, patch.MissingFile)) // there is none if nothing is
 	results.missing, _, _ = strings.Cut(string(missing), "\n")
 	entries, err := os.ReadDir(s.config.Dir)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"sync/atomic"
@@ -30,6 +31,7 @@ type greeting struct {
 
 func TestMain(m *testing.M) {
 	if address := os.Getenv(stageVariable); address != "" {
+		signal.Reset(syscall.SIGTERM) // Bazel's main function catches it
 		obey(address)
 		syscall.Exit(0) // under the race detector, os.Exit sleeps first
 	}

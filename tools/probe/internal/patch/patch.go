@@ -87,8 +87,8 @@ type Files map[string][]byte
 
 // Hook returns the files that give a package its hooks. The error says what this Go lacks.
 func Hook(pkg string, originals []string, target Target) (Files, error) {
-	if version.Compare(target.Go, OldestGo) < 0 {
-		return nil, fmt.Errorf("the hooks need %s or later, and this is %s", OldestGo, target.Go)
+	if err := tooOld(target.Go); err != nil {
+		return nil, err
 	}
 	if !slices.Contains([]string{"linux", "darwin", "windows"}, target.OS) {
 		return nil, fmt.Errorf("there are no hooks for %s", target.OS)

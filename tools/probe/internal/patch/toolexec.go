@@ -27,9 +27,14 @@ func Command(path string, wrapper []string) []string {
 	return append([]string{path, Argument, strconv.Itoa(len(wrapper))}, wrapper...)
 }
 
-// CompiledFile, in the folder that resident.Variable names, grows by a byte for
-// each package that is compiled. Those of the standard library are an 's'.
-const CompiledFile = "compiled"
+// Files in the folder that resident.Variable names.
+const (
+	// CompiledFile grows by a byte for each package that is compiled. Those of
+	// the standard library are an 's'.
+	CompiledFile = "compiled"
+	// MissingFile says why hooks could not be put in, a line for each reason.
+	MissingFile = "missing"
+)
 
 // Toolexec runs a tool, given the arguments that follow [Argument].
 func Toolexec(args []string) error {
@@ -46,19 +51,29 @@ func Toolexec(args []string) error {
 		return tool.printVersion(args)
 	}
 	std := slices.Contains(args, "-std")
-	countCompile(std)
-	if pkg := valueOf(args, "-p"); std && Points(pkg) != nil {
+	tell(CompiledFile, os.O_APPEND, map[bool]string{true: "s", false: "u"}[std])
+	if pkg := valueOf(args, "-p"); std && Points(pkg) != nil && tooOld(valueOf(args, "-goversion")) == nil {
 		return tool.compile(pkg, args)
 	}
 	return tool.run(args)
 }
 
-func countCompile(std bool) {
-	dir := os.Getenv(resident.Variable)
-	if f, err := os.OpenFile(filepath.Join(dir, CompiledFile), os.O_WRONLY|os.O_APPEND, 0); dir != "" && err == nil {
-		_, _ = f.WriteString(map[bool]string{true: "s", false: "u"}[std]) // it is only for a progress line
-		_ = f.Close()
+// tell writes to a file in the probe's folder. If that has gone, nobody is listening.
+func tell(name string, flag int, text string) {
+	if dir := os.Getenv(resident.Variable); dir != "" {
+		if f, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|flag, 0o600); err == nil {
+			_, _ = f.WriteString(text)
+			_ = f.Close()
+		}
 	}
+}
+
+// tooOld returns an error for a release that has no hook points.
+func tooOld(release string) error {
+	if version.IsValid(release) && version.Compare(release, OldestGo) < 0 {
+		return fmt.Errorf("the hooks need %s or later, and this is %s", OldestGo, release)
+	}
+	return nil
 }
 
 func valueOf(args []string, flag string) string {
@@ -91,6 +106,12 @@ func (t tool) printVersion(args []string) error {
 	cmd := t.command(args)
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
+	if words := strings.Fields(string(out)); len(words) > 2 && tooOld(words[2]) != nil {
+		// Nothing is changed, and so nothing need be rebuilt.
+		tell(MissingFile, os.O_CREATE|os.O_TRUNC, tooOld(words[2]).Error())
+		fmt.Print(string(out))
+		return err
+	}
 	separator := " "
 	if bytes.Contains(out, []byte(" buildID=")) {
 		separator = "+"
