@@ -89,7 +89,9 @@ func (c *checker) isTestCode(f *source.Func) bool {
 			return false
 		}
 	}
-	return f.InTest || hasTest(f)
+	// A function with no test to fail and nothing to return sets up a shared
+	// server, or is the main function of a child process.
+	return hasTest(f) || f.InTest && (top.Sig.Results().Len() > 0 || top.Sig.Recv() != nil)
 }
 
 func hasTest(f *source.Func) bool { return f != nil && (f.Test() != nil || hasTest(f.Outer)) }

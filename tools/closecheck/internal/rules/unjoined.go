@@ -27,7 +27,7 @@ func (c *checker) unjoined() {
 	}
 	links := c.link()
 	for _, f := range c.Funcs {
-		if !c.IsCloser(f.Obj) && !c.isReturnedCloser(f) {
+		if !c.IsCloser(f.Obj) && !c.isReturnedCloser(f) || c.isStep(f) {
 			continue
 		}
 		stop := c.stopOf(f, links)
@@ -44,7 +44,7 @@ func (c *checker) unjoined() {
 }
 
 func (c *checker) describe(closer *source.Func, w worker, write ast.Node) finding {
-	var at ast.Node = closer.Node
+	at := closer.Node
 	name := "this function"
 	if decl, ok := at.(*ast.FuncDecl); ok {
 		at, name = decl.Name, decl.Name.Name
@@ -68,6 +68,14 @@ func (c *checker) workers() []worker {
 		}
 	}
 	return all
+}
+
+// isStep reports whether f is an unexported part of another closer, which is
+// judged as a whole.
+func (c *checker) isStep(f *source.Func) bool {
+	return f.Obj != nil && !f.Obj.Exported() && slices.ContainsFunc(c.Funcs, func(other *source.Func) bool {
+		return other != f && c.IsCloser(other.Obj) && slices.Contains(c.reach(other), f)
+	})
 }
 
 // isReturnedCloser reports whether f is a literal that its function returns in
@@ -123,8 +131,8 @@ func (c *checker) reach(f *source.Func) []*source.Func {
 
 // hears reports whether the worker is told to stop by one of stop's signals.
 func (c *checker) hears(w worker, stop stop) bool {
-	if w.timer && stop.signalled(c.Holder(w.start, 0)) {
-		return true
+	if w.timer {
+		return stop.signalled(c.Holder(w.start, 0))
 	}
 	return c.Refers(w.start, stop.signalled) ||
 		slices.ContainsFunc(c.reach(w.body.Func), func(f *source.Func) bool { return c.Refers(f.Body, stop.signalled) })

@@ -35,8 +35,25 @@ func (c *checker) lateWrite(w worker, stop stop) ast.Node {
 		return w.start
 	}
 	s := scan{checker: c, stop: stop, seen: map[visit]bool{}}
+	if slices.ContainsFunc(c.reach(w.body.Func), s.keepsLock) {
+		return nil
+	}
 	s.read(w.body.Func.Body, &guard{met: s.meets(w)})
 	return s.found
+}
+
+// keepsLock reports whether f can return with a lock that the closer takes, as
+// the start of a transaction does. What that guards cannot be read off in order.
+func (s *scan) keepsLock(f *source.Func) bool {
+	return slices.ContainsFunc(s.locks, func(lock *types.Var) bool {
+		var last string
+		for _, call := range f.Calls {
+			if callee := s.Callee(call.Fun); callee.Recv != nil && s.Var(callee.Recv) == lock && s.Parent(s.Statement(call)) == f.Body {
+				last = callee.Short()
+			}
+		}
+		return last == "Lock" || last == "RLock"
+	})
 }
 
 // meets reports whether the closer's send blocks until the worker is between writes.

@@ -133,6 +133,10 @@ func (p *Package) Builds(e ast.Expr) bool {
 func (p *Package) Opened(call *ast.CallExpr, i int) Result {
 	callee := p.Callee(call.Fun)
 	result := p.Result(callee, i)
+	// The end of an owner's context closes it.
+	if callee.Name() == known.Quiesce+".New" && p.leashed(call.Args) {
+		return Result{}
+	}
 	if result.Holds == known.Goroutine && (p.leashed(call.Args) || callee.Recv != nil && p.Closer(p.TypeOf(callee.Recv)) != nil) {
 		return Result{}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"example.com/store"
 	"example.com/storetest"
+	"github.com/afterclose/afterclose/quiesce"
 )
 
 func TestClosed(t *testing.T) {
@@ -99,3 +100,7 @@ func TestMain(m *testing.M) {
 	store.Running()
 	m.Run()
 }
+
+func childMain() { store.Running() }
+
+func TestOwnerEndsWithTest(t *testing.T) { quiesce.New(t.Context()) }

@@ -79,3 +79,34 @@ func (l *locked) flush() {
 }
 
 func (l *locked) Close() { l.Lock(); defer l.Unlock(); l.closed = true; l.timer.Stop() }
+
+type timerNotStopped struct{ closed bool }
+
+func (n *timerNotStopped) Touch() {
+	time.AfterFunc(time.Second, func() {
+		if !n.closed {
+			save()
+		}
+	})
+}
+
+func (n *timerNotStopped) Close() { n.closed = true }
+
+type transacting struct {
+	mu     sync.Mutex
+	closed bool
+}
+
+func (x *transacting) begin() bool { x.mu.Lock(); return !x.closed }
+
+func (x *transacting) Start() {
+	go func() {
+		if x.begin() {
+			save()
+		}
+		x.mu.Unlock()
+	}()
+}
+
+func (x *transacting) Close() { x.mu.Lock(); defer x.mu.Unlock(); x.close() }
+func (x *transacting) close() { x.closed = true }
