@@ -205,3 +205,18 @@ func TestMissingHookPointIsOwnedUpTo(t *testing.T) {
 		}
 	}
 }
+
+// The hold is longer than any test may take, so each run ends only if the wait is seen.
+func TestHooksReleaseWhatIsAwaited(t *testing.T) {
+	eachTest(t, hooked(t, "hooked"), "TestAwaits", func(t *testing.T, name string) {
+		hookedTrial(t, "hooked", name, "--hold", "1h").run().wantClean()
+	})
+}
+
+func TestTestsThatEscapeTheHooksAreNotCalledClean(t *testing.T) {
+	tr := goTrial(t, "hooks", "TestSoundMutex", "-exec", "env -i").run()
+	if tr.Verdict != report.Inconclusive || tr.status != 0 || !strings.Contains(tr.stderr.String(), "no test ran with the hooks") {
+		t.Errorf("verdict %s and status %d", tr.Verdict, tr.status)
+	}
+	goTrial(t, "hooks", "TestSoundMutex", "-c", "-o", filepath.Join(t.TempDir(), "built")).run().wantClean()
+}

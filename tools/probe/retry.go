@@ -54,7 +54,7 @@ func reconsider(r *report.Report, s hooks.Suspect, second *report.Report) {
 	retrial := report.Retrial{Package: s.Package, Test: s.Test, Result: report.FailedAgain}
 	if second.Status == 0 {
 		retrial.Result = report.Passed
-		s.Doubt.Text = strings.Replace(s.Doubt.Text, "If it passes with --gentle, it relies", "It seems to rely", 1)
+		s.Doubt.Text = strings.Replace(s.Doubt.Text, "If it passes with --gentle, it relies", "Unless an earlier test broke it, it relies", 1)
 		report.AddOnce(&r.Doubts, s.Doubt)
 	} else if slices.ContainsFunc(own, func(f report.Finding) bool { return f.Outcome == report.Failed }) {
 		retrial.Result = report.FailedOfFinding

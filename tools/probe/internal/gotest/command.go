@@ -96,6 +96,11 @@ func (c *Command) assemble(first []string, drop func(name string) bool, packages
 	return append(args, c.tail...)
 }
 
+// RunsTests reports whether the command does more than build or list them.
+func (c *Command) RunsTests() bool {
+	return !slices.ContainsFunc(c.flags, func(f flag) bool { return among(" c n list h help ", f.name) })
+}
+
 // Only returns the command that runs one top-level test of one package, once,
 // and saves nothing. If pkg is "", the packages stay as they were.
 func (c *Command) Only(pkg, test string) []string {

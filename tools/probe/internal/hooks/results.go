@@ -107,6 +107,11 @@ func (results *Results) Directories() (dirs []string) {
 // Complete reports whether any test ran with hooks, and none ran without some.
 func (results *Results) Complete() bool { return len(results.outcomes) > 0 && results.missing == "" }
 
+// Empty reports whether no test was heard from, and nothing explains it.
+func (results *Results) Empty() bool {
+	return len(results.outcomes) == 0 && len(results.faults) == 0 && results.missing == ""
+}
+
 // AddTo adds to the report of the engine that ran the command.
 func (results *Results) AddTo(r *report.Report) {
 	removals := 0

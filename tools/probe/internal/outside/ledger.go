@@ -64,8 +64,8 @@ type entry struct {
 
 // conclude adds to r, whose Status is set, what the remaining entries show.
 func (l *ledger) conclude(r *report.Report, remaining []entry, ignore report.Ignore, explained []string) {
-	r.Directories = l.directories
 	var left []string
+	returned := 0
 	for _, e := range remaining {
 		name := filepath.Base(e.path)
 		switch {
@@ -80,10 +80,12 @@ func (l *ledger) conclude(r *report.Report, remaining []entry, ignore report.Ign
 				f.Severity = report.Error
 			}
 			r.Findings = append(r.Findings, f)
+			returned++
 		case !covers(ignore, e.path):
 			left = append(left, e.path)
 		}
 	}
+	r.Directories = max(l.directories, returned)
 	switch {
 	case len(left) == 0:
 	case r.Status == 0:
@@ -114,6 +116,6 @@ func leftBehind(paths []string) report.Doubt {
 		list += fmt.Sprintf(" and %d more", len(paths)-most)
 	}
 	return report.Doubt{Text: fmt.Sprintf("the command left %s in %s\n"+
-		"Either nothing removed them, or a late write or an open file broke the removal. The probe cannot tell which from outside.",
+		"Either there was no removal, or a late write or an open file broke it. The probe cannot tell which from outside.",
 		list, report.Safe(filepath.Dir(paths[0])))}
 }

@@ -33,7 +33,7 @@ func TestLedger(t *testing.T) {
 	}{
 		{name: "removed", events: "d:Test123456 -:Test123456 d:plain -:plain ?:brief -:brief f:file -:file", directories: 2},
 		{name: "came back", events: "d:Test123456 -:Test123456 end:Test123456", remaining: "Test123456/", directories: 1, findings: late(report.Warning)},
-		{name: "came back after the end", events: "?:Test123456 -:Test123456", remaining: "Test123456/", findings: late(report.Error)},
+		{name: "came back after the end", events: "?:Test123456 -:Test123456", remaining: "Test123456/", directories: 1, findings: late(report.Error)},
 		{name: "came back and went", events: "d:Test123456 -:Test123456 d:Test123456 -:Test123456", directories: 2},
 		{name: "fixed name", events: "?:cache -:cache", remaining: "cache/", notes: []string{"left cache in"}},
 		{name: "was a file", events: "f:Test123456 -:Test123456", remaining: "Test123456/", notes: []string{random}},

@@ -124,7 +124,7 @@ func (t *text) retrial(r Retrial) {
 		result = "failed of the fault shown above"
 	}
 	t.line()
-	t.line(t.paint(bold, "SECOND RUN"), " ", Safe(r.Test), " failed after a delay. Run again with --gentle, it ", result, ".")
+	t.line(t.paint(bold, "SECOND RUN"), " ", Safe(r.Test), " failed after a delay. Run again alone with --gentle, it ", result, ".")
 	t.line("  That run is only a diagnosis: the first run's exit status stands.")
 }
 

@@ -83,6 +83,9 @@ func (e *Engine) nameCall(event *seam.Event) {
 		return
 	}
 	c := e.newCall(op, path)
+	if op == trace.Create && !c.Foreground && isFIFO(path) {
+		return // its reader waits in a system call, which would look like work
+	}
 	if c.Source = source; op == trace.Rename {
 		e.files.opens.rename(source, path)
 	}
@@ -103,6 +106,11 @@ func (e *Engine) nameCall(event *seam.Event) {
 func isRegular(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.Mode().IsRegular()
+}
+
+func isFIFO(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().Type() == os.ModeNamedPipe
 }
 
 // firstMissing returns the first directory that MkdirAll must make, or path if there is none.

@@ -68,6 +68,9 @@ func probeDescribe(gp *g) seam.Goroutine {
 		d.State = seam.InSyscall
 	case status == _Gwaiting:
 		d.State = probeWaits[gp.waitreason].state
+		if d.State == seam.Sleeping && probeInBubble(gp) {
+			d.State = seam.Blocked // a bubble's clock stands still until all in it wait
+		}
 	}
 	return d
 }
