@@ -188,7 +188,9 @@ func newWorld(t *rapid.T) *world {
 		w.nodes = append(w.nodes, &node{Owner: o, parent: parent})
 	}
 	for _, n := range w.nodes {
-		n.request, _ = n.Debounce(50*time.Microsecond, func() error { n.requested.Store(false); return nil })
+		var err error
+		n.request, err = n.Debounce(50*time.Microsecond, func() error { n.requested.Store(false); return nil })
+		w.require(err == nil, "an open owner refused a debounced write")
 	}
 	return w
 }
