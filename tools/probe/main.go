@@ -37,16 +37,18 @@ func main() {
 }
 
 func run(args []string) (status int, err error) {
-	if len(args) > 0 && args[0] == "stress" {
-		return stress(args[1:])
-	}
-	if len(args) > 0 && args[0] == patch.Argument {
-		return toolexec(args[1:])
+	if len(args) > 0 {
+		switch args[0] {
+		case "stress":
+			return stress(args[1:])
+		case patch.Argument:
+			return toolexec(args[1:])
+		}
 	}
 	o, command, err := parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
-		fmt.Print(usage())
+		fmt.Print(help, new(options).flags().Help())
 		return 0, nil
 	case err != nil:
 		return statusFault, err
