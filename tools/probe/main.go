@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/afterclose/afterclose/stress/cli"
+	"github.com/afterclose/afterclose/tools/probe/internal/completion"
 	"github.com/afterclose/afterclose/tools/probe/internal/gotest"
 	"github.com/afterclose/afterclose/tools/probe/internal/patch"
 	"github.com/afterclose/afterclose/tools/probe/internal/report"
@@ -43,6 +44,8 @@ func run(args []string) (status int, err error) {
 			return stress(args[1:])
 		case patch.Argument:
 			return toolexec(args[1:])
+		case completion.Argument:
+			return complete(args[1:])
 		}
 	}
 	o, command, err := parse(args)
@@ -55,6 +58,8 @@ func run(args []string) (status int, err error) {
 	case o.version:
 		fmt.Println("probe version", version())
 		return 0, nil
+	case o.completion != "":
+		return printScript(o.completion)
 	}
 	if status, err = o.probe(command); err != nil && status == 0 {
 		status = statusFault

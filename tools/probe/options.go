@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/afterclose/afterclose/tools/probe/internal/completion"
 	"github.com/afterclose/afterclose/tools/probe/internal/policy"
 	"github.com/afterclose/afterclose/tools/probe/internal/report"
 	"github.com/afterclose/afterclose/tools/probe/internal/usage"
@@ -27,6 +28,7 @@ type options struct {
 	killSurvivors bool
 	verbose       bool
 	version       bool
+	completion    string
 
 	given []string // the flags as they were typed
 }
@@ -47,6 +49,7 @@ func (o *options) flags() usage.Flags {
 	flags.BoolVar(&o.verbose, "verbose", false, "show the summary and notes of a clean run too; -v for short")
 	flags.BoolVar(&o.verbose, "v", false, "")
 	flags.BoolVar(&o.version, "version", false, "print the version")
+	flags.StringVar(&o.completion, "completion", "", "print the script that completes probe's command lines in a shell: `bash|fish|zsh`")
 	return flags
 }
 
@@ -63,7 +66,7 @@ func parse(args []string) (o *options, command []string, err error) {
 		o.given = own[:len(own)-1]
 	}
 	switch {
-	case len(command) > 0 && slices.Contains([]string{"stress", "rm", "report"}, command[0]) && !slices.Contains(own, "--"):
+	case len(command) > 0 && slices.ContainsFunc(subcommands, func(c completion.Command) bool { return c.Name == command[0] }) && !slices.Contains(own, "--"):
 		err = fmt.Errorf("%q is a subcommand, and comes before all flags; to run the program, write probe -- %[1]s", command[0])
 	case min(o.limits.Hold, o.limits.Settle) < time.Millisecond || max(o.limits.Hold, o.limits.Settle) > maxDelay:
 		err = fmt.Errorf("--hold and --settle must lie between 1ms and %v", maxDelay)
