@@ -42,6 +42,8 @@ func run(args []string) (status int, err error) {
 		switch args[0] {
 		case "stress":
 			return stress(args[1:])
+		case "rm":
+			return rm(args[1:])
 		case patch.Argument:
 			return toolexec(args[1:])
 		case completion.Argument:

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/afterclose/afterclose/tools/probe/internal/proctable"
 	"github.com/afterclose/afterclose/tools/probe/internal/watch"
 )
 
@@ -38,8 +39,8 @@ func TestTemporaryDirectoryReplaced(t *testing.T) {
 func TestEndSparesALaterProcess(t *testing.T) {
 	s := newStage(t)
 	command := s.run()
-	p, _ := lookUp(command.PID)
-	if p.id.started--; (marked{}).end(p.id, true) || p.parent != os.Getpid() {
+	p, _ := proctable.LookUp(command.PID)
+	if (marked{}).end(identity{p.PID, p.Started - 1}, true) || p.Parent != os.Getpid() {
 		t.Errorf("signalled %+v, or misread it", p)
 	}
 	command.exit(0)

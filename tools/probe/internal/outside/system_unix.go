@@ -8,6 +8,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/proctable"
 )
 
 // marked recognises descendants by a variable in their environment. A process
@@ -24,19 +26,24 @@ func newSystem() (system, []string) {
 }
 
 // list leaves out what is older than the probe.
-func (marked) list() ([]process, error) {
-	all, err := listProcesses()
-	self, _ := lookUp(os.Getpid())
-	return slices.DeleteFunc(all, func(p process) bool { return p.id.started < self.id.started }), err
+func (marked) list() (younger []process, err error) {
+	all, err := proctable.List()
+	self, _ := proctable.LookUp(os.Getpid())
+	for _, p := range all {
+		if p.Started >= self.Started {
+			younger = append(younger, process{id: identity{p.PID, p.Started}, parent: p.Parent})
+		}
+	}
+	return younger, err
 }
 
 func (s marked) inspect(id identity) (args []string, marked bool) {
-	args, env := startup(id.pid)
+	args, env := proctable.Startup(id.pid)
 	// Nothing can be read in the middle of an exec, which is just where a shell's
 	// last background job is when the shell exits.
-	for end := time.Now().Add(grace); len(args) == 0 && mayBeInExec(id.pid) && time.Now().Before(end); {
+	for end := time.Now().Add(grace); len(args) == 0 && proctable.MayBeInExec(id.pid) && time.Now().Before(end); {
 		time.Sleep(time.Millisecond)
-		args, env = startup(id.pid)
+		args, env = proctable.Startup(id.pid)
 	}
 	return args, slices.Contains(env, s.entry)
 }
@@ -53,8 +60,8 @@ func (marked) end(id identity, force bool) bool {
 	if force {
 		sig = syscall.SIGKILL
 	}
-	p, lives := lookUp(id.pid)
-	return lives && p.id == id && target.Signal(sig) == nil
+	p, lives := proctable.LookUp(id.pid)
+	return lives && p.Started == id.started && target.Signal(sig) == nil
 }
 
 func (marked) close() {}

@@ -11,6 +11,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/proctable"
 )
 
 // A job is a job object that the probe is in, so that the command is born there.
@@ -75,24 +77,18 @@ func (j *job) list() (all []process, err error) {
 	}
 	after, err := j.pids()
 	for pid, handle := range j.pinned {
-		var created, unused windows.Filetime
-		if state, _ := windows.WaitForSingleObject(handle, 0); state == windows.WAIT_OBJECT_0 ||
-			pid == os.Getpid() || !slices.Contains(after, uintptr(pid)) ||
-			strings.EqualFold(filepath.Base(image(handle)), "conhost.exe") || // it serves a console, and ends with it
-			windows.GetProcessTimes(handle, &created, &unused, &unused, &unused) != nil {
+		p, lives := proctable.Describe(handle, pid)
+		if !lives || pid == os.Getpid() || !slices.Contains(after, uintptr(pid)) ||
+			strings.EqualFold(filepath.Base(proctable.Image(handle)), "conhost.exe") { // it serves a console, and ends with it
 			continue
 		}
-		parent := int(basics(handle).parent)
-		all = append(all, process{id: identity{pid, created.Nanoseconds()}, parent: parent, aside: parent == os.Getpid()})
+		all = append(all, process{id: identity{pid, p.Started}, parent: p.Parent, aside: p.Parent == os.Getpid()})
 	}
 	return all, err
 }
 
 func (j *job) inspect(id identity) (args []string, marked bool) {
-	if args = commandLine(id.pid); len(args) == 0 {
-		args = []string{image(j.pinned[id.pid])}
-	}
-	return args, true
+	return proctable.Command(id.pid), true
 }
 
 // end always forces, since Windows has no request that reaches one process.

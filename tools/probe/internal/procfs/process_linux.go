@@ -87,6 +87,7 @@ type Stat struct {
 	State   byte // R, S, D, T, t, Z and so on; 0 when it is gone
 	Parent  int
 	Threads int
+	Kernel  bool   // it is a thread of the kernel
 	Started uint64 // in clock ticks since boot
 }
 
@@ -104,13 +105,16 @@ func StatOf(pid, tid int) Stat {
 func parseStat(data []byte) Stat {
 	// The fields are numbered in proc_pid_stat(5). The second is the name, in
 	// parentheses, which may hold anything.
-	const first, state, parent, threads, started = 3, 3, 4, 20, 22
+	const first, state, parent, flags, threads, started = 3, 3, 4, 9, 20, 22
+	const kernelThread = 0x00200000 // PF_KTHREAD in linux/sched.h
 	f := strings.SplitN(string(data[min(bytes.LastIndexByte(data, ')')+2, len(data)):]), " ", started-first+2)
 	if len(f) <= started-first || f[state-first] == "" {
 		return Stat{}
 	}
 	s := Stat{State: f[state-first][0]}
 	s.Parent, _ = strconv.Atoi(f[parent-first])
+	bits, _ := strconv.ParseUint(f[flags-first], 10, 64)
+	s.Kernel = bits&kernelThread != 0
 	s.Threads, _ = strconv.Atoi(f[threads-first])
 	s.Started, _ = strconv.ParseUint(f[started-first], 10, 64)
 	return s

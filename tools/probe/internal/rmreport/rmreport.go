@@ -36,7 +36,7 @@ type Report struct {
 
 // New returns the report of a removal that has not begun.
 func New(dirs []string) *Report {
-	return &Report{Schema: Schema, Kind: Kind, Dirs: dirs, Holders: []Holder{}}
+	return &Report{Schema: Schema, Kind: Kind, Dirs: append([]string{}, dirs...), Holders: []Holder{}}
 }
 
 // Save writes the report as JSON, and closes the file.

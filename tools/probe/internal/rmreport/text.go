@@ -33,8 +33,12 @@ func (r *Report) Text() string {
 		t.left()
 		t.processes()
 	}
+	lead := "  "
+	if t.out.Len() == 0 {
+		lead = "probe rm: "
+	}
 	for _, gap := range r.Unchecked {
-		t.line("  could not check " + report.Safe(gap))
+		t.line(lead + "could not check " + report.Safe(gap))
 	}
 	if !r.Removed {
 		t.line("  Stop what uses the directory, and wait for it before the removal: " + manual + "#reading-a-report")

@@ -1,6 +1,4 @@
-//go:build linux || darwin || windows
-
-package outside
+package proctable
 
 import (
 	"encoding/binary"

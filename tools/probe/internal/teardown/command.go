@@ -1,0 +1,103 @@
+package teardown
+
+import (
+	_ "embed"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+	"unicode"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+	"github.com/afterclose/afterclose/tools/probe/internal/usage"
+)
+
+//go:embed help.txt
+var help string
+
+type options struct {
+	signalled []int         // the pids that the caller says it has signalled
+	wait      time.Duration // how long to wait for holders and writers before the removal
+	retry     time.Duration // how long after the first attempt another may begin
+	json      string
+}
+
+func (o *options) flags() usage.Flags {
+	flags := usage.New()
+	flags.StringVar(&o.json, "json", "", "save the report in `FILE`, or in a new file there if it is a folder")
+	flags.DurationVar(&o.wait, "wait", 0, "first wait up to `TIME`, such as 10s, for holders and writers to finish")
+	flags.DurationVar(&o.retry, "retry", 0, "if the removal fails, try again for up to `TIME`")
+	flags.Func("signalled", "say that you have signalled `PID`; repeat it, or give a list", func(list string) error {
+		for word := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+			pid, ok := parsePID(word)
+			if !ok {
+				return errors.New("want a positive number")
+			}
+			o.signalled = append(o.signalled, pid)
+		}
+		return nil
+	})
+	return flags
+}
+
+// parse takes flags after a DIR too, or else their values would be removed.
+func (o *options) parse(args []string) (operands []string, err error) {
+	for flags := o.flags(); len(args) > 0; {
+		if err := flags.Parse(args); err != nil {
+			return nil, err
+		}
+		rest := flags.Args()
+		if used := len(args) - len(rest); len(rest) == 0 || used > 0 && args[used-1] == "--" {
+			operands = append(operands, rest...)
+			break
+		}
+		operands, args = append(operands, rest[0]), rest[1:]
+	}
+	if min(o.wait, o.retry) < 0 {
+		return nil, errors.New("--wait and --retry cannot be negative")
+	} else if len(operands) == 0 {
+		return nil, errors.New("no directory to remove")
+	}
+	return operands, nil
+}
+
+// Main runs probe rm, and reports whether something is left. After an error,
+// nothing has been removed. It changes the working directory, and catches SIGPIPE.
+func Main(args []string) (left bool, err error) {
+	var o options
+	operands, err := o.parse(args)
+	if errors.Is(err, flag.ErrHelp) {
+		fmt.Print(help, new(options).flags().Help())
+		return false, nil
+	} else if err != nil {
+		return false, fmt.Errorf("%w; see probe rm --help", err)
+	}
+	dirs, err := resolve(operands, homes())
+	if err != nil {
+		return false, err
+	}
+	var saved *os.File
+	if o.json != "" {
+		if covers(dirs, o.json) {
+			return false, fmt.Errorf("cannot save the report in %q, which is to be removed", o.json)
+		} else if saved, err = report.Create(o.json); err != nil {
+			return false, fmt.Errorf("cannot save the report: %w", err)
+		}
+	}
+	_ = os.Chdir(string(filepath.Separator))                // on Windows, a working directory cannot be removed
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a reader that has gone must not cost the status
+
+	r := realSystem().run(dirs, o)
+	fmt.Fprint(os.Stderr, r.Text())
+	if saved != nil {
+		if err := r.Save(saved); err != nil {
+			fmt.Fprintln(os.Stderr, "probe rm: cannot save the report:", report.Safe(err.Error()))
+		}
+	}
+	return !r.Removed, nil
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package teardown
+
+func confine() error { return nil }
