@@ -39,6 +39,7 @@ def _cell_impl(ctx):
         "args": test[_SettingsInfo].args + ctx.attr.test_args,
         "flags": ctx.attr.flags,
         "go_test": GoArchive in test,
+        "matrix": "//%s:%s" % (ctx.label.package, ctx.attr.matrix),
         "quick_runs": ctx.attr.quick_runs,
         "runs": ctx.attr.runs,
         "test": _runfile(ctx, ctx.executable.test),
@@ -55,6 +56,7 @@ _cell_test = rule(
     implementation = _cell_impl,
     attrs = {
         "flags": attr.string_list(),
+        "matrix": attr.string(),
         "quick_runs": attr.int(),
         "runs": attr.int(),
         "test": attr.label(aspects = [_settings], cfg = "target", executable = True, mandatory = True),
@@ -102,6 +104,7 @@ def stress_matrix(
             cells.append("%s_%s_%d" % (name, level, count))
             _cell_test(
                 name = cells[-1],
+                matrix = name,
                 test = test,
                 runs = runs,
                 quick_runs = quick_runs,

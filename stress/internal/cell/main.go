@@ -28,7 +28,8 @@ const (
 
 // A spec is what matrix.bzl says of a cell.
 type spec struct {
-	Test      string   `json:"test"` // a path among the runfiles
+	Matrix    string   `json:"matrix"` // the suite's label
+	Test      string   `json:"test"`   // a path among the runfiles
 	Args      []string `json:"args"`
 	Flags     []string `json:"flags"`
 	Runs      int      `json:"runs"`
@@ -71,7 +72,7 @@ func run(extra []string) (status int, err error) {
 		return 0, err
 	}
 	return matrix.Host{
-		Stdout: os.Stdout, Stderr: os.Stderr, GoTest: s.GoTest, ShowLogs: true,
+		Stdout: os.Stdout, Stderr: os.Stderr, Name: s.Matrix, GoTest: s.GoTest, ShowLogs: true,
 		Replay: func(flags, _ []string) []string {
 			words := slices.Clone(replay)
 			for _, flag := range flags {

@@ -34,6 +34,7 @@ const (
 // A Host is the program that the runner is part of.
 type Host struct {
 	Stdout, Stderr io.Writer
+	Name           string // for the report, if the command is no good as one
 	Probe          string // the probe's executable, if there is one
 	GoTest         bool   // the command is a Go test binary, whatever its name
 	ShowLogs       bool   // print the first logs and give only the names of all, for a reader on another machine
@@ -93,7 +94,7 @@ func (r *runner) run(ctx context.Context) (status int, err error) {
 		return statusFault, err
 	}
 	r.results = report.Report{
-		Command: r.command, System: runtime.GOOS + "/" + runtime.GOARCH, Cores: runtime.NumCPU(), Parallel: r.parallel, Seed: r.seed,
+		Name: r.Name, Command: r.command, System: runtime.GOOS + "/" + runtime.GOARCH, Cores: runtime.NumCPU(), Parallel: r.parallel, Seed: r.seed,
 	}
 	for _, level := range r.loads {
 		for _, procs := range r.procs {

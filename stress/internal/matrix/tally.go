@@ -80,7 +80,8 @@ func (r *runner) group(list *[]*report.Group, why cause.Cause, c *cell, run *she
 	}
 	g := r.groups[key]
 	if g == nil {
-		g = &report.Group{Cause: why.String(), Package: why.Package, Test: why.Test, First: report.Example{
+		saved := strings.TrimPrefix(why.Key(), why.Package+" ")
+		g = &report.Group{Cause: why.String(), Key: saved, Package: why.Package, Test: why.Test, First: report.Example{
 			Place: c.Place, Seed: run.Seed, Start: run.Start, Elapsed: run.End.Sub(run.Start),
 			Replay: r.replay(c.Place, run.Seed, r.strict || list == &r.results.Leftovers),
 		}}

@@ -19,7 +19,8 @@ const Schema = 1
 // A Report is the outcome of a matrix.
 type Report struct {
 	Schema    int      `json:"schema"`
-	Kind      string   `json:"kind"` // "stress", which tells it from a report of the probe's
+	Kind      string   `json:"kind"`           // "stress", which tells it from a report of the probe's
+	Name      string   `json:"name,omitempty"` // of the Bazel matrix, since its command differs from cell to cell
 	Command   []string `json:"command"`
 	System    string   `json:"system"`
 	Cores     int      `json:"cores"`
@@ -52,6 +53,7 @@ type Cell struct {
 // A Group is the runs that failed of one cause, or left the same things.
 type Group struct {
 	Cause   string  `json:"cause"`
+	Key     string  `json:"key"`               // equal for this cause in other reports; it leaves out the package
 	Package string  `json:"package,omitempty"` // a folder, if the command has several
 	Test    string  `json:"test,omitempty"`
 	Count   int     `json:"count"`
