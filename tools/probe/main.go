@@ -44,6 +44,8 @@ func run(args []string) (status int, err error) {
 			return stress(args[1:])
 		case "rm":
 			return rm(args[1:])
+		case "report":
+			return collect(args[1:])
 		case patch.Argument:
 			return toolexec(args[1:])
 		case completion.Argument:
@@ -73,6 +75,9 @@ func stress(args []string) (status int, err error) {
 	// A script may call go test, whose cache must not answer for a run.
 	if err := errors.Join(returnToCaller(), os.Setenv("GOFLAGS", gotest.UncachedFlags(os.Environ()))); err != nil {
 		return statusFault, err
+	}
+	if outputs := report.BazelOutputs(); outputs != "" {
+		args = append([]string{"--json=" + outputs, "--logs=" + outputs}, args...) // the user's own come later, and win
 	}
 	return cli.Main(args), nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -40,8 +41,8 @@ func (o *options) probe(args []string) (status int, err error) {
 		return status, err
 	}
 	var saved *os.File
-	if o.json != "" {
-		if saved, err = report.Create(o.json); err != nil {
+	if name := cmp.Or(o.json, report.BazelOutputs()); name != "" {
+		if saved, err = report.Create(name); err != nil {
 			return statusFault, fmt.Errorf("cannot save the report: %w", err)
 		}
 	}

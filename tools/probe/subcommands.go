@@ -1,19 +1,30 @@
 package main
 
-import "github.com/afterclose/afterclose/tools/probe/internal/teardown"
+import (
+	"os"
 
-// statusLeft is the exit status of a probe rm that has left something.
-const statusLeft = 1
+	"github.com/afterclose/afterclose/tools/probe/internal/collate"
+	"github.com/afterclose/afterclose/tools/probe/internal/teardown"
+)
 
 func rm(args []string) (status int, err error) {
+	return subcommand(func() (bool, error) { return teardown.Main(args) })
+}
+
+func collect(args []string) (status int, err error) {
+	return subcommand(func() (bool, error) { return collate.Main(args, os.Stdout, os.Stderr) })
+}
+
+// subcommand runs one in the caller's directory, and turns its result into an exit status.
+func subcommand(run func() (failed bool, err error)) (status int, err error) {
 	if err := returnToCaller(); err != nil {
 		return statusFault, err
 	}
-	switch left, err := teardown.Main(args); {
+	switch failed, err := run(); {
 	case err != nil:
 		return statusFault, err
-	case left:
-		return statusLeft, nil
+	case failed:
+		return statusFindings, nil
 	}
 	return 0, nil
 }

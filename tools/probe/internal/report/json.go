@@ -7,6 +7,10 @@ import (
 	"strings"
 )
 
+// BazelOutputs returns the folder that Bazel keeps for the running test, or "".
+// Reports go there unless the user names another place.
+func BazelOutputs() string { return os.Getenv("TEST_UNDECLARED_OUTPUTS_DIR") }
+
 // Create opens the file that a report will be saved in, so that a bad name is
 // found before the run and not after it. If name is a folder, or ends in a
 // slash, the file is a new one inside it.

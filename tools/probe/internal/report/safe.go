@@ -16,8 +16,8 @@ func Safe(text string) string {
 	return strconv.Quote(text)
 }
 
-// commandLine shows a command on one line of moderate length.
-func commandLine(args []string) string {
+// CommandLine shows a command on one line of moderate length.
+func CommandLine(args []string) string {
 	const most = 160
 	words := make([]string, len(args))
 	for i, arg := range args {
@@ -42,8 +42,8 @@ func below(dir, file string) string {
 	return file
 }
 
-// shortName drops the package from a function's name.
-func shortName(function string) string {
+// ShortName drops the package from a function's name.
+func ShortName(function string) string {
 	generic, _, _ := strings.Cut(function, "[") // type arguments may hold slashes
 	if _, name, ok := strings.Cut(function[strings.LastIndexByte(generic, '/')+1:], "."); ok {
 		return name

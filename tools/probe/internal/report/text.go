@@ -50,6 +50,13 @@ func (r *Report) Text(style Style) string {
 	return t.String()
 }
 
+// Text renders one finding, as [Report.Text] does.
+func (f *Finding) Text(style Style) string {
+	t := text{Style: style}
+	t.finding(f)
+	return strings.TrimPrefix(t.String(), "\n")
+}
+
 type text struct {
 	Style
 	strings.Builder
@@ -78,7 +85,7 @@ func (t *text) finding(f *Finding) {
 		if f.unnamed() {
 			when = "after " + test + " had removed"
 		}
-		t.line(t.paint(color, "LATE"), " ", name, "  ", pastTense(f.Op), " ", when, " its directory")
+		t.line(t.paint(color, "LATE"), " ", name, "  ", PastTense(f.Op), " ", when, " its directory")
 		t.line("  ", grade(f))
 		t.culprit("written by", f.Culprit, f.Writer)
 		t.others(f.Count, "race", "races")
@@ -100,7 +107,7 @@ func (t *text) finding(f *Finding) {
 		t.others(f.Count, "call", "calls")
 		t.line("  Wait for this goroutine before the test ends: ", fixing, "#late-logs")
 	case Survivor:
-		t.line(t.paint(color, "ALIVE"), " ", t.paint(bold, commandLine(f.Command)), "  outlived the command")
+		t.line(t.paint(color, "ALIVE"), " ", t.paint(bold, CommandLine(f.Command)), "  outlived the command")
 		t.line("  ", string(f.Severity), ": ", fate(f))
 		t.script(f.Process)
 		for _, child := range f.Children {
@@ -128,7 +135,8 @@ func (t *text) retrial(r Retrial) {
 	t.line("  That run is only a diagnosis: the first run's exit status stands.")
 }
 
-func pastTense(op string) string {
+// PastTense says what an operation did to its path.
+func PastTense(op string) string {
 	switch op {
 	case "rename":
 		return "renamed into place"
@@ -200,18 +208,19 @@ func fate(f *Finding) string {
 
 func (t *text) others(count int, one, many string) {
 	if count > 1 {
-		t.line("  and likewise for ", plural(count-1, "other "+one, "other "+many))
+		t.line("  and likewise for ", Plural(count-1, "other "+one, "other "+many))
 	}
 }
 
-func plural(n int, one, many string) string {
+// Plural returns a count and its noun.
+func Plural(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one
 	}
 	return fmt.Sprint(n, " ", many)
 }
 
-func describe(p Process) string { return fmt.Sprintf("pid %d: %s", p.PID, commandLine(p.Command)) }
+func describe(p Process) string { return fmt.Sprintf("pid %d: %s", p.PID, CommandLine(p.Command)) }
 
 func (t *text) culprit(verb string, c Culprit, w Writer) {
 	if c.unnamed() {
@@ -265,7 +274,7 @@ func (t *text) ancestry(c Culprit, test string) {
 func nameWidth(stacks ...[]Frame) (width int) {
 	for _, stack := range stacks {
 		for _, f := range stack {
-			width = max(width, len(shortName(f.Function)))
+			width = max(width, len(ShortName(f.Function)))
 		}
 	}
 	return min(width, 50)
@@ -274,7 +283,7 @@ func nameWidth(stacks ...[]Frame) (width int) {
 func (t *text) frames(stack []Frame, width int) {
 	for _, f := range stack {
 		place := fmt.Sprintf("%s:%d", Safe(below(t.Dir, f.File)), f.Line)
-		t.line(fmt.Sprintf("    %-*s    ", width, Safe(shortName(f.Function))), t.paint(faint, place))
+		t.line(fmt.Sprintf("    %-*s    ", width, Safe(ShortName(f.Function))), t.paint(faint, place))
 	}
 }
 
@@ -305,14 +314,14 @@ func (t *text) summary(r *Report, detailed bool) {
 				errors++
 			}
 		}
-		outcome = plural(errors, "error", "errors") + ", " + plural(len(r.Findings)-errors, "warning", "warnings")
+		outcome = Plural(errors, "error", "errors") + ", " + Plural(len(r.Findings)-errors, "warning", "warnings")
 	}
 	notes := ""
 	if !detailed && len(r.Notes) > 0 {
-		notes = "; --verbose shows " + plural(len(r.Notes), "note", "notes") + " on what it could not check"
+		notes = "; --verbose shows " + Plural(len(r.Notes), "note", "notes") + " on what it could not check"
 	}
 	if len(r.Unwatched) > 0 {
 		notes = "; not watched: " + strings.Join(r.Unwatched, ", ") + notes
 	}
-	t.line("probe: ", outcome, "; watched the removal of ", plural(r.Directories, "temporary directory", "temporary directories"), notes)
+	t.line("probe: ", outcome, "; watched the removal of ", Plural(r.Directories, "temporary directory", "temporary directories"), notes)
 }

@@ -2,7 +2,6 @@ package rmreport
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -13,8 +12,7 @@ import (
 // How much of each list the text shows.
 const (
 	mostLines   = 20
-	mostDetails = 5   // under one process
-	mostRunes   = 160 // of a command line
+	mostDetails = 5 // under one process
 )
 
 const manual = "https://github.com/afterclose/afterclose/blob/main/docs/rm.md"
@@ -236,21 +234,10 @@ func headline(p Process, withState bool) string {
 		parts = append(parts, "state unknown")
 	}
 	if len(p.Command) > 0 {
-		parts = append(parts, commandLine(p.Command))
+		parts = append(parts, report.CommandLine(p.Command))
 	}
 	if p.Caller {
 		parts = append(parts, "(runs this probe rm)")
 	}
 	return strings.Join(parts, "  ")
-}
-
-func commandLine(args []string) string {
-	if filepath.IsAbs(args[0]) {
-		args = slices.Concat([]string{filepath.Base(args[0])}, args[1:])
-	}
-	line := report.Safe(strings.Join(args, " "))
-	if runes := []rune(line); len(runes) > mostRunes {
-		return string(runes[:mostRunes]) + "…"
-	}
-	return line
 }

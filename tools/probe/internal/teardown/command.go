@@ -47,16 +47,8 @@ func (o *options) flags() usage.Flags {
 
 // parse takes flags after a DIR too, or else their values would be removed.
 func (o *options) parse(args []string) (operands []string, err error) {
-	for flags := o.flags(); len(args) > 0; {
-		if err := flags.Parse(args); err != nil {
-			return nil, err
-		}
-		rest := flags.Args()
-		if used := len(args) - len(rest); len(rest) == 0 || used > 0 && args[used-1] == "--" {
-			operands = append(operands, rest...)
-			break
-		}
-		operands, args = append(operands, rest[0]), rest[1:]
+	if operands, err = o.flags().Operands(args); err != nil {
+		return nil, err
 	}
 	if min(o.wait, o.retry) < 0 {
 		return nil, errors.New("--wait and --retry cannot be negative")
@@ -93,11 +85,16 @@ func Main(args []string) (left bool, err error) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a reader that has gone must not cost the status
 
 	r := realSystem().run(dirs, o)
-	fmt.Fprint(os.Stderr, r.Text())
+	text := r.Text()
+	fmt.Fprint(os.Stderr, text)
+	if outputs := report.BazelOutputs(); saved == nil && outputs != "" && text != "" {
+		saved, err = report.Create(outputs)
+	}
 	if saved != nil {
-		if err := r.Save(saved); err != nil {
-			fmt.Fprintln(os.Stderr, "probe rm: cannot save the report:", report.Safe(err.Error()))
-		}
+		err = r.Save(saved)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "probe rm: cannot save the report:", report.Safe(err.Error()))
 	}
 	return !r.Removed, nil
 }

@@ -40,6 +40,21 @@ func (f Flags) Choice(chosen *string, name, meaning string, allowed ...string) {
 	f.Lookup(name).DefValue = allowed[0]
 }
 
+// Operands parses a command line in which flags may follow operands, up to a "--".
+func (f Flags) Operands(args []string) (operands []string, err error) {
+	for len(args) > 0 {
+		if err := f.Parse(args); err != nil {
+			return nil, err
+		}
+		rest := f.Args()
+		if used := len(args) - len(rest); len(rest) == 0 || used > 0 && args[used-1] == "--" {
+			return append(operands, rest...), nil
+		}
+		operands, args = append(operands, rest[0]), rest[1:]
+	}
+	return operands, nil
+}
+
 // Help lists the flags that have a meaning.
 func (f Flags) Help() string {
 	var text strings.Builder

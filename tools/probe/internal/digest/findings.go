@@ -1,0 +1,132 @@
+package digest
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+	"github.com/afterclose/afterclose/tools/probe/internal/rmreport"
+)
+
+// patterns are compiled on first use, since most runs of the probe need none.
+var patterns = sync.OnceValue(func() (p struct{ random, site *regexp.Regexp }) {
+	p.random = regexp.MustCompile(`\btmp\.\w{6,}|\w*\d\w*`) // as mktemp makes it, or a word with a digit
+	p.site = regexp.MustCompile(`([^\s:]+\.go):(\d+)`)
+	return p
+})
+
+// steady leaves out what differs between two runs of one command.
+func steady(text string) string { return patterns().random.ReplaceAllString(text, "#") }
+
+// lastElement is for a path of any system.
+func lastElement(file string) string { return path.Base(strings.ReplaceAll(file, `\`, "/")) }
+
+// commandName shows a command without the folder of its program.
+func commandName(args []string) string {
+	if len(args) == 0 {
+		return "a command"
+	}
+	return report.CommandLine(slices.Concat([]string{strings.TrimSuffix(lastElement(args[0]), ".exe")}, args[1:]))
+}
+
+func (s *side) addProbe(source string, r *report.Report) {
+	for _, f := range r.Findings {
+		p := Problem{Severity: f.Severity, Test: f.Test, Finding: &f}
+		p.key, p.family = identify(&f)
+		p.File, p.Line = s.locate(&f)
+		p.Detail = f.Text(report.Style{})
+		s.add(source, p)
+	}
+	for _, d := range r.Doubts {
+		first, _, _ := strings.Cut(d.Text, "\n")
+		s.doubt(source + ": " + first)
+	}
+	if name := commandName(r.Command); r.Status != 0 && !r.Has(report.Error) {
+		s.add(source, Problem{
+			Severity: report.Error, key: "status " + steady(name), family: "status " + steady(name),
+			Detail: fmt.Sprintf("FAIL %s  exited with status %d\n  No finding explains this. See the command's own output.", name, r.Status),
+		})
+	}
+}
+
+// identify leaves out the test, since one fault shows in whichever test meets it first.
+func identify(f *report.Finding) (key, family string) {
+	frames := slices.Concat(f.Stack, f.ArmedAt, f.StartedBy, f.SpawnedAt)
+	if f.Kind == report.OpenFile { // its callers are the tests
+		frames = frames[:min(len(frames), 2)]
+	}
+	if family = string(f.Kind); len(f.Stack) == 0 {
+		family += " " + steady(cmp.Or(f.Test, lastElement(f.Script))+" "+commandName(f.Command[:min(len(f.Command), 1)])+" "+lastElement(f.Path))
+	}
+	var lines []int
+	for _, frame := range frames {
+		function, _, _ := strings.Cut(frame.Function, ".func") // closures are numbered in order
+		family, lines = family+" "+function, append(lines, frame.Line)
+	}
+	return fmt.Sprint(family, lines), family
+}
+
+// locate gives f's frames their paths in the checkout, and returns the first that has one.
+func (s *side) locate(f *report.Finding) (file string, line int) {
+	stacks := []*[]report.Frame{&f.Stack, &f.ArmedAt, &f.StartedBy, &f.SpawnedAt}
+	f.Ancestry = slices.Clone(f.Ancestry)
+	for i := range f.Ancestry {
+		stacks = append(stacks, &f.Ancestry[i].SpawnedAt)
+	}
+	for _, stack := range stacks {
+		*stack = slices.Clone(*stack)
+		for i, frame := range *stack {
+			if found := s.tree.Find(frame.File); found != "" {
+				if (*stack)[i].File = found; file == "" {
+					file, line = found, frame.Line
+				}
+			}
+		}
+	}
+	for _, p := range append([]report.Process{f.Process}, f.Ancestry...) {
+		if file == "" && p.Script != "" {
+			file = s.tree.Find(p.Script)
+		}
+	}
+	return report.Safe(file), line
+}
+
+// addRemoval knows a removal by what was in its way, since its directory's name is random.
+func (s *side) addRemoval(source string, r *rmreport.Report) {
+	p := Problem{Severity: report.Error}
+	var obstacles []string
+	switch {
+	case !r.Removed:
+		p.Detail = "STUCK " + report.Safe(strings.Join(r.Dirs, ", ")) + "  could not be removed\n"
+		for _, f := range r.Failures {
+			obstacles = append(obstacles, f.Error)
+		}
+	case r.Waited != nil || r.Retried != nil:
+		p.Severity, p.Detail = report.Warning, "BUSY "+report.Safe(strings.Join(r.Dirs, ", "))+"  was removed only after a wait or a retry\n"
+	default:
+		return
+	}
+	holding := map[int]bool{}
+	for _, h := range r.Holders {
+		holding[h.PID] = true
+	}
+	suspects := slices.DeleteFunc(slices.Clone(r.Processes), func(q rmreport.Process) bool { return !holding[q.PID] })
+	if r.Waited != nil {
+		suspects = append(suspects, r.Waited.For...)
+	}
+	for _, q := range suspects {
+		obstacles = append(obstacles, steady(commandName(q.Command[:min(len(q.Command), 1)])))
+	}
+	slices.Sort(obstacles)
+	p.key = fmt.Sprint("rm ", r.Removed, slices.Compact(obstacles))
+	p.family = p.key
+	for line := range strings.Lines(r.Text()) {
+		p.Detail += "  " + strings.TrimPrefix(strings.TrimPrefix(line, "  "), "probe rm: ")
+	}
+	s.add(source, p)
+}

@@ -1,0 +1,82 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/digest"
+)
+
+// mostMarkdown keeps the page under the 1 MiB that GitHub takes as a step's summary.
+const mostMarkdown = 900 << 10
+
+// Markdown writes for a job summary. Whatever came from a report is set as code,
+// where nothing is markup, a link or a mention.
+func Markdown(w io.Writer, d *digest.Digest) error {
+	var parts []string
+	for _, m := range d.Matrices {
+		parts = append(parts, markdownMatrix(m))
+	}
+	if len(parts) > 0 {
+		parts = append(parts, legend+"\n")
+	}
+	for _, p := range d.Problems {
+		place := ""
+		if p.Line > 0 {
+			place = " at " + span(fmt.Sprint(p.File, ":", p.Line))
+		}
+		heading := strings.TrimSpace(string(p.Change) + " " + string(p.Severity))
+		parts = append(parts, fmt.Sprintf("### %s%s%s\n\n%s", strings.ToUpper(heading[:1]), heading[1:], place, block(p.Title+"\n"+body(p))))
+	}
+	for _, doubt := range d.Doubts {
+		parts = append(parts, "Inconclusive: "+span(doubt)+"\n")
+	}
+
+	var b strings.Builder
+	b.WriteString("## afterclose: " + d.Summary() + "\n")
+	omitted := 0
+	for _, part := range parts {
+		if b.Len()+len(part) > mostMarkdown {
+			omitted++
+		} else {
+			b.WriteString("\n" + part)
+		}
+	}
+	if omitted > 0 {
+		fmt.Fprintf(&b, "\nThere is no room for %d more. The other formats have them all.\n", omitted)
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func markdownMatrix(m *digest.Matrix) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "### Matrix %s\n\n", span(m.Name+", on "+m.System))
+	for i, row := range table(m) {
+		b.WriteString("| " + strings.ReplaceAll(strings.Join(row, " | "), "<", "&lt;") + " |\n")
+		if i == 0 {
+			b.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+		}
+	}
+	if m.Shift != nil {
+		b.WriteString("\n" + shift(m.Shift) + "\n")
+	}
+	return b.String()
+}
+
+// fence returns more backticks than text has in a row.
+func fence(text string, least int) string {
+	run := 0
+	for _, c := range text {
+		if run++; c != '`' {
+			run = 0
+		}
+		least = max(least, run+1)
+	}
+	return strings.Repeat("`", least)
+}
+
+func span(line string) string { return fence(line, 1) + " " + line + " " + fence(line, 1) }
+
+func block(lines string) string { return fence(lines, 3) + "text\n" + lines + fence(lines, 3) + "\n" }

@@ -1,0 +1,104 @@
+// Package render writes a digest for people and for CI systems. In each format,
+// names and output from the reports stay text.
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/digest"
+	"github.com/afterclose/afterclose/tools/probe/internal/rate"
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+	"github.com/afterclose/afterclose/tools/probe/internal/saved"
+)
+
+// JSON writes a digest with head's reports, whole, so that it can stand in for them.
+func JSON(w io.Writer, d *digest.Digest, reports []saved.Report) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(struct {
+		Schema int    `json:"schema"`
+		Kind   string `json:"kind"`
+		*digest.Digest
+		Reports []saved.Report `json:"reports"`
+	}{saved.Schema, saved.MergedKind, d, reports})
+}
+
+const legend = "Each cell has its failures in runs, and a 95% upper bound on its failure rate."
+
+// headline is a problem's title, after what a comparison says of it.
+func headline(p *digest.Problem) string {
+	if p.Change == "" {
+		return p.Title
+	}
+	return "[" + string(p.Change) + "] " + p.Title
+}
+
+// facts says how often and where a problem showed.
+func facts(p *digest.Problem) (lines []string) {
+	if p.Rate != nil {
+		lines = append(lines, fmt.Sprintf("in %d of %d runs", p.Rate.Failures, p.Rate.Runs))
+	}
+	if p.Shift != nil && p.Shift.Base.Plus(p.Shift.Head).Failures > 0 {
+		lines = append(lines, shift(p.Shift))
+	} else if p.Rate != nil && p.Change != "" {
+		lines = append(lines, "not compared: base and head did not both run the cells where it showed")
+	}
+	from := "from " + p.Sources[0]
+	if more := len(p.Sources) - 1; more > 0 {
+		from += " and " + report.Plural(more, "other report", "other reports")
+	}
+	if p.Change == digest.Gone {
+		from += "; head did not show it"
+	}
+	return append(lines, from)
+}
+
+// body is all of a problem below its headline.
+func body(p *digest.Problem) string {
+	detail := p.Detail
+	if p.Change == digest.Gone {
+		detail = ""
+	}
+	return detail + "  " + strings.Join(facts(p), "\n  ") + "\n"
+}
+
+func shift(s *rate.Shift) string {
+	verdict, p := "chance could explain that", fmt.Sprintf("p = %.2g", s.P)
+	if s.Trend != rate.Chance {
+		verdict = string(s.Trend) + ", by more than chance"
+	}
+	if s.P < 0.001 {
+		p = "p < 0.001"
+	}
+	if s.Base.Plus(s.Head).Failures == 0 {
+		return "no failure in the cells that base and head both ran"
+	}
+	return fmt.Sprintf("%v in base and %v in head, where both ran: %s (%s)", s.Base, s.Head, verdict, p)
+}
+
+// table returns a matrix as rows of words, the headings first.
+func table(m *digest.Matrix) [][]string {
+	procs, rows := m.Grid()
+	words := [][]string{{""}}
+	for _, n := range procs {
+		words[0] = append(words[0], fmt.Sprint("GOMAXPROCS=", n))
+	}
+	for _, row := range rows {
+		line := []string{row[0].Load}
+		for _, c := range row {
+			text := "not run"
+			if c.Runs > 0 {
+				text = c.Rate.String() + " " + c.Bound()
+			}
+			if c.Base != nil {
+				text += " (was " + c.Base.String() + ")"
+			}
+			line = append(line, text)
+		}
+		words = append(words, line)
+	}
+	return words
+}

@@ -1,0 +1,72 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/report"
+)
+
+// A race is two lanes of events. Only the removal's start and the write were
+// timed, so the steps are in order and not to scale.
+type race struct {
+	Writer, Remover string
+	Steps           []step
+}
+
+// A step is an event in one lane.
+type step struct {
+	When, What, Where string
+	ByWriter, Fault   bool
+}
+
+// timeline returns nil unless the finding is a race.
+func timeline(f *report.Finding) *race {
+	if f == nil || f.Kind != report.Race {
+		return nil
+	}
+	r := &race{Writer: "unknown", Remover: report.Safe(cmp.Or(f.Test, "the program"))}
+	started := step{When: "before", What: "is started", Where: place(f.StartedBy, f.SpawnedAt), ByWriter: true}
+	if f.Goroutine != 0 {
+		r.Writer = fmt.Sprint("goroutine ", f.Goroutine)
+	} else if f.PID != 0 {
+		r.Writer = report.CommandLine(f.Command)
+	}
+	if len(f.ArmedAt) > 0 {
+		started.What, started.Where = "its timer is armed", place(f.ArmedAt)
+	}
+	name := strings.TrimLeft(strings.TrimPrefix(f.Path, f.Dir), `/\`)
+	write := step{
+		When: fmt.Sprintf("+%.1f ms", f.AfterMS), What: report.Safe(cmp.Or(name, "the directory")) + " is " + report.PastTense(f.Op),
+		Where: place(f.Stack), ByWriter: true, Fault: true,
+	}
+	if f.AfterMS == 0 {
+		write.When = "later"
+	}
+	end := step{When: "outcome", What: "fails: directory not empty", Fault: true}
+	switch f.Outcome {
+	case report.Failed:
+	case report.Dropped:
+		end.What = "fails, and ignores the error"
+	case report.Retried:
+		end.What = "fails, and succeeds on a retry"
+	default:
+		end.What, end.Fault = "succeeds, without having waited", false
+	}
+	if started.Where != "" {
+		r.Steps = []step{started}
+	}
+	r.Steps = append(r.Steps, step{When: "0 ms", What: "begins to remove the directory"}, write, end)
+	return r
+}
+
+// place shows the first frame of some stacks.
+func place(stacks ...[]report.Frame) string {
+	frames := slices.Concat(stacks...)
+	if len(frames) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s %s:%d", report.Safe(report.ShortName(frames[0].Function)), report.Safe(frames[0].File), frames[0].Line)
+}
