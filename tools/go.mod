@@ -7,15 +7,17 @@ require (
 	github.com/fsnotify/fsnotify v1.10.1
 	github.com/google/go-cmp v0.7.0
 	github.com/rogpeppe/go-internal v1.16.0
-	github.com/afterclose/afterclose/stress v0.0.0-20261226122119-a96250ab1541
+	github.com/afterclose/afterclose/stress v0.0.0-20261226211942-5528dcb88815
+	github.com/yuin/goldmark v1.8.7
 	golang.org/x/mod v0.43.0
 	golang.org/x/sys v0.50.0
 	golang.org/x/term v0.48.0
+	golang.org/x/text v0.45.0
 	golang.org/x/tools v0.53.0
+	gonum.org/v1/gonum v0.18.0
 )
 
 require (
-	github.com/afterclose/afterclose/quiesce v0.0.0-20261226122119-a96250ab1541 // indirect
+	github.com/afterclose/afterclose/quiesce v0.0.0-20261226211942-5528dcb88815 // indirect
 	golang.org/x/sync v0.25.0 // indirect
-	gonum.org/v1/gonum v0.18.0 // indirect
 )

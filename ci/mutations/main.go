@@ -6,6 +6,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -27,6 +28,7 @@ type mutation struct {
 	name  string
 	test  string
 	edits []edit
+	in    string // the test's package, if that is not the top one of the edited module
 
 	// probed, if set, must be in the LATE finding that the probe makes of the test.
 	probed string
@@ -35,8 +37,8 @@ type mutation struct {
 // An edit replaces text that occurs once in a file.
 type edit struct{ file, old, new string }
 
-// pkg returns the package with the test, which is the top one of the edited module.
-func (m mutation) pkg() string { return "./" + strings.Split(m.edits[0].file, "/")[0] }
+// pkg returns the package with the test.
+func (m mutation) pkg() string { return "./" + cmp.Or(m.in, strings.Split(m.edits[0].file, "/")[0]) }
 
 // mutated returns the new text of each edited file.
 func (m mutation) mutated() (map[string]string, error) {
@@ -63,7 +65,7 @@ func main() {
 	scratch := flag.String("scratch", "", "a directory that holds the probe")
 	apply := flag.String("apply", "", "the mutation to write into the working tree")
 	flag.Parse()
-	all := slices.Concat(agentfixMutations(), quiesceMutations())
+	all := slices.Concat(agentfixMutations(), quiesceMutations(), rmMutations())
 	var err error
 	if *apply != "" {
 		err = write(all, *apply)

@@ -59,15 +59,16 @@ type Problem struct {
 // files are looked for in tree.
 func Make(head, base *saved.Set, tree *checkout.Tree) *Digest {
 	now := merge(head, tree)
-	d := &Digest{Problems: now.problems, Matrices: now.matrices, Doubts: now.doubts, Reports: len(head.Reports)}
+	d := &Digest{Problems: now.problems, Matrices: now.matrices, Reports: len(head.Reports)}
 	if base != nil {
 		before := merge(base, tree)
 		d.BaseReports = len(base.Reports)
 		d.Problems = append(d.Problems, now.compare(before)...)
 		for _, doubt := range before.doubts {
-			d.Doubts = append(d.Doubts, "in base, "+doubt)
+			now.doubt("in base, " + doubt)
 		}
 	}
+	d.Doubts = now.doubts
 	for _, m := range d.Matrices {
 		m.finish()
 	}
