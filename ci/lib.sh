@@ -86,11 +86,54 @@ use_wine() {
 # The prefix of the modules' paths.
 repository=github.com/afterclose/afterclose
 
-# use_pins makes the go command ignore go.work, and fetch a pinned sibling module
-# from this checkout, since that commit may not be published yet.
+# use_pins [URL] makes the go command ignore go.work, and fetch this project's modules
+# from URL. That is this checkout by default, since a pinned commit may not be published yet.
 use_pins() {
   local private n=${GIT_CONFIG_COUNT:-0}
   private=$(go env GOPRIVATE)
   export GOWORK=off GOPRIVATE=$repository${private:+,$private} GIT_CONFIG_COUNT=$((n + 1)) \
-    "GIT_CONFIG_KEY_$n=url.file://$root.insteadOf" "GIT_CONFIG_VALUE_$n=https://$repository"
+    "GIT_CONFIG_KEY_$n=url.${1:-file://$root}.insteadOf" "GIT_CONFIG_VALUE_$n=https://$repository"
 }
+
+# use_gopath DIR keeps modules and installed programs in DIR, so that a version which is
+# never published cannot stay in the user's cache. That cache still supplies the rest.
+use_gopath() {
+  local downloads proxy flags
+  downloads=$(go env GOMODCACHE)/cache/download proxy=$(go env GOPROXY) flags=$(go env GOFLAGS)
+  export GOPATH=$1 GOMODCACHE=$1/pkg/mod GOBIN='' GOPROXY=file://${downloads// /%20},$proxy \
+    GOFLAGS="$flags -modcacherw -trimpath" CGO_ENABLED=0
+}
+
+# as_user DIR makes the go command act as for a new user, with its programs first on
+# PATH. The project is HEAD as the branch main of DIR/origin, which has no tags.
+as_user() {
+  git init --quiet --bare --initial-branch=main "$1/origin"
+  git -C "$1/origin" fetch --quiet --no-tags "$root" HEAD:main
+  use_pins "file://$1/origin"
+  use_gopath "$1/go"
+  PATH=$GOPATH/bin:$PATH
+}
+
+# check NAME COMMAND... prints a line as go test -v does, and COMMAND's output if that
+# fails. It sets failed=1 then. Never call it from a condition, where set -e is ignored.
+failed=0
+check() {
+  local output status
+  set +e
+  output=$(set -e && "${@:2}" 2>&1 </dev/null)
+  status=$?
+  set -e
+  if [[ $status == 0 ]]; then echo "--- PASS: $1"; else printf -- '--- FAIL: %s\n%s\n' "$1" "$output" && failed=1; fi
+}
+
+# exits STATUS COMMAND... runs a command that must exit with STATUS. Its output goes to
+# the file "output" too, for says.
+exits() {
+  local status=0
+  "${@:2}" >output 2>&1 || status=$?
+  cat output
+  [[ $status == "$1" ]] || die "${*:2}: status $status, want $1"
+}
+
+# says PATTERN [FILE]
+says() { grep -q -e "$1" "${2:-output}" || die "no '$1' in ${2:-the output}"; }
