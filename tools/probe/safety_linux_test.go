@@ -168,7 +168,7 @@ func TestTerminalGetsOneColouredLine(t *testing.T) {
 	tr := newTrial(t, nil, suite(t, "TestSoundStoppedTimer"))
 	screen := onTerminal(tr)
 	tr.run()
-	const want = "probe: \x1b[32mclean\x1b[0m; watched the removal of 1 temporary directory\r\n"
+	const want = "probe: \x1b[32mclean\x1b[0m; watched the removal of 1 temporary directory; not watched: late logs and writes behind a mutex\r\n"
 	if got, err := bufio.NewReader(screen).ReadString('\n'); got != want {
 		t.Errorf("got %q, %v", got, err)
 	}
