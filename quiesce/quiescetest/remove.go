@@ -36,7 +36,7 @@ func remove(dir string) (text string, final bool) {
 	}
 	held := holders(dir)
 	if final = len(held) > 0 || runtime.GOOS != "windows"; len(held) == 0 {
-		held = []string{"No process that has started since this one was seen to hold any of it."}
+		held = []string{"No process that this one may have started was seen to hold any of it."}
 	}
 	return strings.Join(append(lines, held[:min(len(held), maxShown)]...), "\n"), final
 }
