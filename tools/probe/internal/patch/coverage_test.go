@@ -43,7 +43,7 @@ func goroots(t *testing.T) []string {
 		t.Fatal(err)
 	}
 	return slices.DeleteFunc(append(filepath.SplitList(os.Getenv("AFTERCLOSE_GOROOTS")), strings.TrimSpace(string(own))), func(root string) bool {
-		return !Target{Go: release(t, root)}.satisfies(OldestGo)
+		return !Target{Go: release(t, root)}.satisfies(oldestGo)
 	})
 }
 
@@ -80,7 +80,7 @@ func eachTarget(t *testing.T, pkg string, test func(t *testing.T, target Target,
 func TestEveryPointIsFound(t *testing.T) {
 	for _, pkg := range []string{"runtime", "syscall", "os", "testing"} {
 		eachTarget(t, pkg, func(t *testing.T, target Target, files []string) {
-			if _, err := Hook(pkg, files, target); err != nil {
+			if _, err := hookPackage(pkg, files, target); err != nil {
 				t.Error(err)
 			}
 		})
@@ -96,7 +96,7 @@ func TestEveryFunctionOfPackageOSIsCoveredOrRuledOut(t *testing.T) {
 	}
 	eachTarget(t, "os", func(t *testing.T, target Target, files []string) {
 		hooks := func(pkg, name string) bool {
-			return slices.ContainsFunc(Points(pkg), func(p Point) bool { return p.In == name && target.satisfies(p.Only) })
+			return slices.ContainsFunc(pointsOf(pkg), func(p hookPoint) bool { return p.In == name && target.satisfies(p.Only) })
 		}
 		functions := functionsIn(t, files)
 		for name := range functions {

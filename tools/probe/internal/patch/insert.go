@@ -48,7 +48,7 @@ func (s *source) result(name string) []byte {
 }
 
 // hook makes the edits for those of the points that are in this file, and marks them as found.
-func (s *source) hook(points []Point, found []bool) {
+func (s *source) hook(points []hookPoint, found []bool) {
 	for _, decl := range s.tree.Decls {
 		switch decl := decl.(type) {
 		case *ast.FuncDecl:
@@ -65,7 +65,7 @@ func (s *source) hook(points []Point, found []bool) {
 	}
 }
 
-func (s *source) hookType(spec *ast.TypeSpec, points []Point, found []bool) {
+func (s *source) hookType(spec *ast.TypeSpec, points []hookPoint, found []bool) {
 	for i, p := range points {
 		if fields, ok := spec.Type.(*ast.StructType); ok && p.In == spec.Name.Name {
 			s.insert(fields.Fields.Closing, p.Code)
@@ -74,7 +74,7 @@ func (s *source) hookType(spec *ast.TypeSpec, points []Point, found []bool) {
 	}
 }
 
-func (s *source) hookFunction(decl *ast.FuncDecl, points []Point, found []bool) {
+func (s *source) hookFunction(decl *ast.FuncDecl, points []hookPoint, found []bool) {
 	named := false
 	for i, p := range points {
 		if p.In != "" && p.In != functionName(decl) {
@@ -162,7 +162,7 @@ func (s *source) nameResults(results *ast.FieldList) {
 	}
 }
 
-// operands spells out the $0 and $r0 of a Point.
+// operands spells out the $0 and $r0 of a hookPoint.
 func operands(decl *ast.FuncDecl) *strings.Replacer {
 	var pairs []string
 	for i, name := range names(decl.Recv, decl.Type.Params) {

@@ -1,7 +1,7 @@
 // Package patch puts the hooks into the standard library, as it is compiled. It
 // changes no file: the go command's -toolexec lets it hand the compiler copies.
 //
-// A hooked package gets a statement at each of its [Points], and the files of its
+// A hooked package gets a statement at each of its points, and the files of its
 // folder in std. The go command builds no package that the tests do not import,
 // so the engine is merged in: package seam into runtime, and packages trace,
 // policy and resident into testing. These guests may import only each other and
@@ -32,8 +32,8 @@ import (
 //go:embed *.go std/*/*.go
 var own embed.FS
 
-// OldestGo is the first release that has the hook points.
-const OldestGo = "go1.24"
+// oldestGo is the first release that has the hook points.
+const oldestGo = "go1.24"
 
 // always is the file that is added even to a package that cannot be hooked.
 const always = "missing.go"
@@ -85,8 +85,8 @@ func (t Target) satisfies(expression string) bool {
 // names, and those that are added, under names that begin with resident.AddedFile.
 type Files map[string][]byte
 
-// Hook returns the files that give a package its hooks. The error says what this Go lacks.
-func Hook(pkg string, originals []string, target Target) (Files, error) {
+// hookPackage returns the files that give a package its hooks. The error says what this Go lacks.
+func hookPackage(pkg string, originals []string, target Target) (Files, error) {
 	if err := tooOld(target.Go); err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func libraryDir(originals []string) string {
 }
 
 func hookOriginals(pkg string, originals []string, target Target) (Files, error) {
-	points := slices.DeleteFunc(Points(pkg), func(p Point) bool { return !target.satisfies(p.Only) })
+	points := slices.DeleteFunc(pointsOf(pkg), func(p hookPoint) bool { return !target.satisfies(p.Only) })
 	files, found := Files{}, make([]bool, len(points))
 	for _, name := range originals {
 		text, err := os.ReadFile(name)

@@ -21,22 +21,22 @@ func edited(file *source) string {
 func TestInsertion(t *testing.T) {
 	for _, tt := range []struct {
 		text  string
-		point Point
+		point hookPoint
 		want  string // "" if the point is not to be found
 	}{
-		{"func F(a, b int) {\r\n}", Point{In: "F", Code: "h($1)"}, "func F(a, b int) {h(b);\r\n}"},
-		{"func (r *T) F(a int) {}", Point{In: "T.F", Code: "h($0, $1)"}, "func (r *T) F(a int) {h(r, a);}"},
-		{"func F() error {}", Point{In: "F", Code: "h($r0)"}, "func F() (probeResult0 error) {h(probeResult0);}"},
-		{"func F() (*é, error) {}", Point{In: "F", Code: "h($r1)"}, "func F() (probeResult0 *é, probeResult1 error) {h(probeResult1);}"},
-		{"func F() (err error) {}", Point{In: "F", Code: "h($r0)"}, "func F() (err error) {h(err);}"},
-		{"func F() { go func() { a(); b() }() }", Point{Before: "b(", Code: "h()"}, "func F() { go func() { a(); h();b() }() }"},
-		{"type T struct {\n\ta int\n}", Point{In: "T", Code: "h int"}, "type T struct {\n\ta int\nh int}"},
-		{"func (T) F() {}", Point{In: "F", Code: "h()"}, ""},
-		{"func F()", Point{In: "F", Code: "h()"}, ""},
-		{"func F() { b(); b() }", Point{In: "F", Before: "b(", Code: "h()"}, ""},
+		{"func F(a, b int) {\r\n}", hookPoint{In: "F", Code: "h($1)"}, "func F(a, b int) {h(b);\r\n}"},
+		{"func (r *T) F(a int) {}", hookPoint{In: "T.F", Code: "h($0, $1)"}, "func (r *T) F(a int) {h(r, a);}"},
+		{"func F() error {}", hookPoint{In: "F", Code: "h($r0)"}, "func F() (probeResult0 error) {h(probeResult0);}"},
+		{"func F() (*é, error) {}", hookPoint{In: "F", Code: "h($r1)"}, "func F() (probeResult0 *é, probeResult1 error) {h(probeResult1);}"},
+		{"func F() (err error) {}", hookPoint{In: "F", Code: "h($r0)"}, "func F() (err error) {h(err);}"},
+		{"func F() { go func() { a(); b() }() }", hookPoint{Before: "b(", Code: "h()"}, "func F() { go func() { a(); h();b() }() }"},
+		{"type T struct {\n\ta int\n}", hookPoint{In: "T", Code: "h int"}, "type T struct {\n\ta int\nh int}"},
+		{"func (T) F() {}", hookPoint{In: "F", Code: "h()"}, ""},
+		{"func F()", hookPoint{In: "F", Code: "h()"}, ""},
+		{"func F() { b(); b() }", hookPoint{In: "F", Before: "b(", Code: "h()"}, ""},
 	} {
 		file, found := parsed(t, "package p; "+tt.text), []bool{false}
-		file.hook([]Point{tt.point}, found)
+		file.hook([]hookPoint{tt.point}, found)
 		if got := strings.TrimPrefix(edited(file), "package p; "); found[0] != (tt.want != "") || found[0] && got != tt.want {
 			t.Errorf("%+v in %q: found = %t, and the text is %q", tt.point, tt.text, found[0], got)
 		}
@@ -67,8 +67,8 @@ var hExit = hitem{LBase: low.LBase{}, item: 1}`
 
 func TestUnsupportedTargets(t *testing.T) {
 	for target, want := range map[Target]string{{"linux", "go1.23"}: "need go1.24 or later", {"plan9", "go1.26"}: "no hooks for plan9"} {
-		if _, err := Hook("os", nil, target); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("Hook for %v: %v, want %q", target, err, want)
+		if _, err := hookPackage("os", nil, target); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("hookPackage for %v: %v, want %q", target, err, want)
 		}
 	}
 }

@@ -1,8 +1,8 @@
 package patch
 
-// A Point is a place in the standard library, and what is put there. Nothing
+// A hookPoint is a place in the standard library, and what is put there. Nothing
 // that is put there takes a line of its own, so line numbers stay as they are.
-type Point struct {
+type hookPoint struct {
 	// In is a function, such as "OpenFile" or "Root.Mkdir", or a struct type. It
 	// is "" for any function.
 	In string
@@ -17,22 +17,22 @@ type Point struct {
 }
 
 // call announces a call that takes a name, and root one that takes it in an os.Root.
-func call(function, kind string) Point {
-	return Point{In: function, Code: "defer probeCall(probe" + kind + `, nil, $0, "")()`}
+func call(function, kind string) hookPoint {
+	return hookPoint{In: function, Code: "defer probeCall(probe" + kind + `, nil, $0, "")()`}
 }
 
-func root(method, kind, only string) Point {
-	return Point{In: "Root." + method, Code: "defer probeCall(probe" + kind + `, $0, $1, "")()`, Only: only}
+func root(method, kind, only string) hookPoint {
+	return hookPoint{In: "Root." + method, Code: "defer probeCall(probe" + kind + `, $0, $1, "")()`, Only: only}
 }
 
 // removesAt is where RemoveAll works by descriptor. Elsewhere it calls Remove.
 const removesAt = "unix || go1.25"
 
-// Points returns the points of a package, or none if it has no hooks.
-func Points(pkg string) []Point {
+// pointsOf returns the points of a package, or none if it has no hooks.
+func pointsOf(pkg string) []hookPoint {
 	switch pkg {
 	case "runtime":
-		return []Point{
+		return []hookPoint{
 			{In: "g", Code: "probe probeG"},
 			{In: "timer", Code: "probe probeLineage"},
 			{In: "newproc", Code: "probeGo()"},
@@ -47,7 +47,7 @@ func Points(pkg string) []Point {
 			{In: "preprintpanics", Code: "probeCrash()"},
 		}
 	case "syscall":
-		return []Point{
+		return []hookPoint{
 			{In: "Bind", Code: "defer probeBind($1)()"},
 			{In: "Mknod", Code: "defer probeMknod($0)()", Only: "unix"},
 			{In: "Mkfifo", Code: "defer probeMknod($0)()", Only: "unix && !linux"}, // Linux's calls Mknod
@@ -55,7 +55,7 @@ func Points(pkg string) []Point {
 			{In: "Fchdir", Code: "defer probeMoved()"},
 		}
 	case "os":
-		return []Point{
+		return []hookPoint{
 			{In: "OpenFile", Code: "defer probeOpened(nil, $0, &$r0); defer probeOpen(nil, $0, $1)()"},
 			{In: "OpenRoot", Code: "defer probeOpenedRoot(nil, $0, &$r0)"},
 			call("Mkdir", "Mkdir"), call("MkdirAll", "MkdirAll"), call("Remove", "Remove"),
@@ -84,7 +84,7 @@ func Points(pkg string) []Point {
 			{In: "Exit", Before: "runtime_beforeExit(", Code: "probeExit($0)"},
 		}
 	case "testing":
-		return []Point{
+		return []hookPoint{
 			{In: "common", Code: "probe probeTest"},
 			{In: "M.Run", Code: "probeBeginRun($0); defer probeEndRun()"},
 			{In: "tRunner", Code: "probeBegin(&$0.common)"},

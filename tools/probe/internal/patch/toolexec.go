@@ -52,7 +52,7 @@ func Toolexec(args []string) error {
 	}
 	std := slices.Contains(args, "-std")
 	tell(CompiledFile, os.O_APPEND, map[bool]string{true: "s", false: "u"}[std])
-	if pkg := valueOf(args, "-p"); std && Points(pkg) != nil && tooOld(valueOf(args, "-goversion")) == nil {
+	if pkg := valueOf(args, "-p"); std && pointsOf(pkg) != nil && tooOld(valueOf(args, "-goversion")) == nil {
 		return tool.compile(pkg, args)
 	}
 	return tool.run(args)
@@ -70,8 +70,8 @@ func tell(name string, flag int, text string) {
 
 // tooOld returns an error for a release that has no hook points.
 func tooOld(release string) error {
-	if version.IsValid(release) && version.Compare(release, OldestGo) < 0 {
-		return fmt.Errorf("the hooks need %s or later, and this is %s", OldestGo, release)
+	if version.IsValid(release) && version.Compare(release, oldestGo) < 0 {
+		return fmt.Errorf("the hooks need %s or later, and this is %s", oldestGo, release)
 	}
 	return nil
 }
@@ -124,7 +124,7 @@ func (t tool) printVersion(args []string) error {
 func (t tool) compile(pkg string, args []string) error {
 	originals := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !strings.HasSuffix(arg, ".go") })
 	target := Target{OS: cmp.Or(os.Getenv("GOOS"), runtime.GOOS), Go: version.Lang(valueOf(args, "-lang"))}
-	files, missing := Hook(pkg, originals, target)
+	files, missing := hookPackage(pkg, originals, target)
 	if missing == nil {
 		maps.Copy(files, account(pkg, nil))
 		hooked, err := substitute(args, files)

@@ -7,9 +7,9 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/trace"
 )
 
-// MaxRoots is how many temporary directories are remembered, removed ones
+// maxRoots is how many temporary directories are remembered, removed ones
 // included. The oldest is forgotten first.
-const MaxRoots = 20_000
+const maxRoots = 20_000
 
 // A root is a temporary directory or, if it has no path, a test. Directories can nest.
 type root struct {
@@ -36,13 +36,13 @@ func newRootSet() rootSet { return rootSet{byPath: map[string]*root{}} }
 
 func (s *rootSet) add(path string, temp trace.Temp, owner trace.Actor) *root {
 	r := &root{path: path, temp: temp, owner: owner}
-	if len(s.ring) < MaxRoots {
+	if len(s.ring) < maxRoots {
 		s.ring = append(s.ring, r)
 	} else {
 		if old := s.ring[s.next]; s.byPath[old.path] == old {
 			delete(s.byPath, old.path)
 		}
-		s.ring[s.next], s.next = r, (s.next+1)%MaxRoots
+		s.ring[s.next], s.next = r, (s.next+1)%maxRoots
 	}
 	s.byPath[path] = r
 	return r

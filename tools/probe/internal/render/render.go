@@ -91,7 +91,7 @@ func table(m *digest.Matrix) [][]string {
 		for _, c := range row {
 			text := "not run"
 			if c.Runs > 0 {
-				text = c.Rate.String() + " " + c.Bound()
+				text = c.String() + " " + c.Bound()
 			}
 			if c.Base != nil {
 				text += " (was " + c.Base.String() + ")"

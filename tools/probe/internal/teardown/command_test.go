@@ -21,6 +21,9 @@ func TestSuccessIsSaved(t *testing.T) {
 	data, err := os.ReadFile(s.path("r.json"))
 	s.must(err)
 	wantText(t, string(data), `"schema": 1`, `"kind": "rm"`, `"removed": true`, `"holders": []`)
+	if r := s.saved("r.json"); len(r.Failures) > 0 {
+		t.Errorf("saved the failures %v", r.Failures)
+	}
 }
 
 func TestOwnWorkingDirectoryIsRemoved(t *testing.T) {

@@ -84,7 +84,7 @@ func TestZombieIsGone(t *testing.T) {
 	h := s.hold(".")
 	s.must(h.input.Close())
 	var err error = unix.EINTR
-	for err == unix.EINTR { //nolint:errorlint // it is a bare errno
+	for err == unix.EINTR {
 		err = unix.Waitid(unix.P_PID, h.pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil)
 	}
 	s.must(err)
