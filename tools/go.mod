@@ -12,8 +12,8 @@ require (
 	golang.org/x/mod v0.43.0
 	golang.org/x/sys v0.50.0
 	golang.org/x/term v0.48.0
-	golang.org/x/text v0.45.0
-	golang.org/x/tools v0.53.0
+	golang.org/x/text v0.44.0
+	golang.org/x/tools v0.52.0 // v0.53 changes internal/facts, and the nogo of rules_go 0.63 does not compile with it
 	gonum.org/v1/gonum v0.18.0
 )
 
