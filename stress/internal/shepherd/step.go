@@ -224,7 +224,7 @@ func (s *server) sweep(r *Run) error {
 	for _, m := range s.tree.members() {
 		// The probe leaves a helper for as long as what it watched lives.
 		if len(r.Processes) < maxListed && !s.outcome.Hung && !s.isProbe(m) {
-			r.Processes = append(r.Processes, cmp.Or(m.command, "a process"))
+			r.Processes = append(r.Processes, cmp.Or(m.command, "(it was ending or starting, and had no name)"))
 		}
 	}
 	if poll(killPatience, func() bool { s.each(s.tree.members(), kill); return s.tree.isEmpty() }) {
