@@ -33,6 +33,7 @@ func TestRaces(t *testing.T) {
 		{test: "LoneMkdirAll", file: "001", op: "mkdir"},
 		{test: "ScratchFile"},
 		{test: "Timer", writer: report.Timer, stack: "lateSave"},
+		{test: "AwaitedBesideTimer", writer: report.Timer, stack: "lateSave"},
 		{test: "Sleeper", stack: "lateSave"},
 		{test: "Ticker", stack: "lateSave"},
 		{test: "LastOfMany", stack: "worker"},

@@ -32,6 +32,7 @@ type hold struct {
 	brief    bool
 	naps     int           // how many timers it has been held for
 	napUntil time.Duration // when the last of them fires
+	wakes    []Timer       // those of them that the test did not sleep on itself
 	sought   string        // the path that its test last missed
 	looks    int           // how many times in a row
 }
@@ -159,20 +160,19 @@ func (m *Machine) review(r *root) {
 		r.idle = 0
 		return
 	}
-	// Something waits for one of the writes. Only the newest goes, because the
-	// program got past the older ones without them.
+	// Something waits for one of the writes, and only one goes.
 	if r.idle++; r.idle < idleSurveys {
 		r.poll = m.nextPoll(m.now)
 		return
 	}
-	newest := holds[len(holds)-1]
-	if activity.State == Locking && newest.call.Op != trace.Use {
-		m.hidden(newest.call)
+	h := likeliestAwaited(holds, activity)
+	if activity.State == Locking && h.call.Op != trace.Use {
+		m.hidden(h.call)
 	}
-	if newest.naps > 0 {
-		m.strikes.add(newest.call.Site, forTimer)
+	if h.naps > 0 {
+		m.strikes.add(h.call.Site, forTimer)
 	}
-	m.let(newest)
+	m.let(h)
 }
 
 type verdict uint8
@@ -217,16 +217,19 @@ func (m *Machine) judge(h *hold, a Activity) verdict {
 	}
 	// All is at rest, but a timer may yet move the owner on, unless it is that of
 	// a process which the writer started.
-	next := min(cutoff, h.call.At+m.strikes.patience(h.call.Site, forTimer, limit))
+	next := Timer{Due: min(cutoff, h.call.At+m.strikes.patience(h.call.Site, forTimer, limit))}
 	found := false
 	for _, t := range a.Timers {
 		writers := h.call.Process != h.root.owner.Process && t.Process.Below(h.call.Process) != nil
-		if t.Kind == Progress && t.Due < next && !writers {
-			next, found = t.Due, true
+		if t.Kind == Progress && t.Due < next.Due && !writers {
+			next, found = t, true
 		}
 	}
 	if found {
-		if h.nap(m.now, next); h.naps <= pollingNaps && m.now-h.call.At < limit {
+		if !slices.ContainsFunc(h.wakes, func(t Timer) bool { return t.Process == next.Process && t.ID == next.ID }) {
+			h.wakes = append(h.wakes, next)
+		}
+		if h.nap(m.now, next.Due); h.naps <= pollingNaps && m.now-h.call.At < limit {
 			return keep
 		}
 	}

@@ -83,6 +83,54 @@ func TestIdleProgramGetsOnlyTheNewestWrite(t *testing.T) {
 	w.wantHeld(older, true)
 }
 
+// The test was already waiting when the timer fired, so it is taken to wait for the older write.
+func TestTimersWriteGoesLast(t *testing.T) {
+	const nap = holdLimit / 2
+	for _, tt := range []struct {
+		name    string
+		writer  func(*world, *policy.Timer) trace.Actor
+		polling bool
+		last    bool
+	}{
+		{name: "callback", last: true, writer: func(w *world, _ *policy.Timer) trace.Actor {
+			a := w.goroutine(3)
+			a.Stack.Origin = []trace.Frame{{Function: trace.TimerStart}}
+			return a
+		}},
+		{name: "sleeping goroutine", last: true, writer: func(w *world, timer *policy.Timer) trace.Actor {
+			timer.ID = 3
+			return w.goroutine(3)
+		}},
+		{name: "sleeping script", last: true, writer: func(w *world, timer *policy.Timer) trace.Actor {
+			script := w.start(w.test)
+			timer.Process = w.start(script).Process
+			return script
+		}},
+		{name: "another goroutine", writer: func(w *world, _ *policy.Timer) trace.Actor { return w.goroutine(3) }},
+		{name: "the test polls", polling: true, writer: func(w *world, timer *policy.Timer) trace.Actor {
+			timer.ID = 3
+			return w.goroutine(3)
+		}},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			w := newTest(t, trace.TestTemp)
+			timer := w.timer(policy.Progress, nap)
+			writer := tt.writer(w, &timer)
+			w.show(policy.Activity{Timers: []policy.Timer{timer}})
+			older := w.call(w.worker, trace.Create, file)
+			w.pass(nap)
+			poll := w.timer(policy.Progress, forever)
+			poll.Foreground = tt.polling
+			w.show(policy.Activity{Timers: []policy.Timer{poll}})
+			newer := w.call(writer, trace.Create, dir+"/newer")
+			for !older.released && !newer.released && w.tick(w.now+forever) {
+			}
+			w.wantHeld(newer, tt.last)
+			w.wantHeld(older, !tt.last)
+		})
+	}
+}
+
 func TestLengthOfHold(t *testing.T) {
 	const ms = time.Millisecond
 	for _, tt := range []struct {

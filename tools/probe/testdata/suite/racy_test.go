@@ -72,6 +72,15 @@ func TestRacyScratchFile(t *testing.T) {
 	}()
 }
 
+// The probe must not spend the timer's time on holding the write that is waited for.
+func TestRacyAwaitedBesideTimer(t *testing.T) {
+	dir := t.TempDir()
+	time.AfterFunc(20*time.Millisecond, func() { lateSave(dir) })
+	done := make(chan error)
+	go func() { done <- save(dir, "awaited") }()
+	must(t, <-done)
+}
+
 func TestRacyTimer(t *testing.T) {
 	dir := t.TempDir()
 	time.AfterFunc(300*time.Millisecond, func() { lateSave(dir) })
