@@ -49,7 +49,8 @@ func Complete(words []string, commands []Command, help func(Command) string) str
 	}
 	flags := parse(help(command))
 
-	for at < last && strings.HasPrefix(words[at], "-") && words[at] != "--" {
+	// Flags can follow paths, but not the start of a command line.
+	for at < last && (strings.HasPrefix(words[at], "-") || !command.Runs) && words[at] != "--" {
 		f := flags.find(words[at])
 		if at++; f.operand == "" {
 			continue

@@ -48,6 +48,7 @@ func TestComplete(t *testing.T) {
 		"again --runs ":         "nothing\n",
 		"again --runs 3 go":     "command 3\n",
 		"wipe --runs 3 ":        "files\n",
+		"wipe a --r":            "nothing\n--runs\tmake N runs\n",
 		"wipe -- --r":           "files\n",
 	} {
 		if got := completion.Complete(strings.Split(line, " "), commands, help); got != want {

@@ -30,8 +30,8 @@ type options struct {
 func (o *options) flags() usage.Flags {
 	flags := usage.New()
 	flags.StringVar(&o.json, "json", "", "save the report in `FILE`, or in a new file there if it is a folder")
-	flags.DurationVar(&o.wait, "wait", 0, "first wait up to `TIME`, such as 10s, for holders and writers to finish")
-	flags.DurationVar(&o.retry, "retry", 0, "if the removal fails, try again for up to `TIME`")
+	flags.Time(&o.wait, "wait", 0, "first wait up to `TIME`, such as 10s, for holders and writers to finish")
+	flags.Time(&o.retry, "retry", 0, "if the removal fails, try again for up to `TIME`")
 	flags.Func("signalled", "say that you have signalled `PID`; repeat it, or give a list", func(list string) error {
 		for word := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 			pid, ok := parsePID(word)

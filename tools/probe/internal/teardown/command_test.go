@@ -45,6 +45,7 @@ func TestRefusalRemovesNothing(t *testing.T) {
 		{"not defined: -rf", []string{"a", "-rf"}},
 		{"want a positive number", []string{"--signalled", "-1", "a"}},
 		{"cannot be negative", []string{"--wait", "-1s", "a"}},
+		{"such as 5s", []string{"--wait", "5", "a"}},
 		{"is to be removed", []string{"--json", "a/new/", "a"}},
 		{"cannot save the report", []string{"--json", "missing/r.json", "a"}},
 	} {

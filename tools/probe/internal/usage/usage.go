@@ -3,11 +3,13 @@
 package usage
 
 import (
+	"errors"
 	"flag" // pflag imports net, and so the C library, which costs a third more time to start
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Flags is a set of flags that prints nothing by itself.
@@ -38,6 +40,18 @@ func (f Flags) Choice(chosen *string, name, meaning string, allowed ...string) {
 		return nil
 	})
 	f.Lookup(name).DefValue = allowed[0]
+}
+
+// Time declares a flag whose value is a duration.
+func (f Flags) Time(d *time.Duration, name string, value time.Duration, meaning string) {
+	*d = value
+	f.Func(name, meaning, func(text string) (err error) {
+		if *d, err = time.ParseDuration(text); err != nil {
+			return errors.New("want a time with its unit, such as 5s or 200ms")
+		}
+		return nil
+	})
+	f.Lookup(name).DefValue = value.String()
 }
 
 // Operands parses a command line in which flags may follow operands, up to a "--".
