@@ -44,6 +44,8 @@ func pointsOf(pkg string) []hookPoint {
 			{In: "newTimer", Before: "t.modify(", Code: "probeArm(&t.timer)"},
 			{In: "resetTimer", Code: "probeArm(&$0.timer)"},
 			{In: "timer.unlockAndRun", Code: "probeFire($0)"},
+			{In: "timer.unlockAndRun", Before: "ts.unlock(", Code: "probeFiring.Add(1)"},
+			{In: "timer.unlockAndRun", Before: "ts.lock(", Code: "probeFiring.Add(-1)"},
 			{In: "preprintpanics", Code: "probeCrash()"},
 		}
 	case "syscall":

@@ -124,9 +124,14 @@ func (e *Engine) Survey(subject trace.Actor) policy.Activity {
 	own := e.tests.running[self.Test]
 	// Timers come first, so that one which fires meanwhile is seen as a goroutine.
 	e.survey.timers = e.runtime.Timers(e.survey.timers)
+	activity.Busy = e.runtime.Firing()
+	unarmed := 0 // sleepers without a timer: it has just fired, or is about to be set
 	for _, t := range e.survey.timers {
 		if !e.related(t.Test, own) || !e.related(t.Waiter.Test, own) {
 			continue
+		}
+		if t.Sleep && t.Waiter.ID != self.ID {
+			unarmed--
 		}
 		timer := e.describeTimer(t)
 		if t.Waiter.ID == self.ID && (self.State == seam.Sleeping || self.State == seam.Receiving) {
@@ -142,8 +147,12 @@ func (e *Engine) Survey(subject trace.Actor) policy.Activity {
 			activity.Alone = activity.Alone && g.Foreground
 			activity.Busy = activity.Busy || e.works(g)
 			awaitsIO = awaitsIO || g.State == seam.AwaitingIO
+			if g.State == seam.Sleeping {
+				unarmed++
+			}
 		}
 	})
+	activity.Busy = activity.Busy || unarmed > 0
 	if activity.Busy || activity.State == policy.Running {
 		e.survey.stirred = e.now
 	} else if awaitsIO && e.now-e.survey.stirred < ioLatency {

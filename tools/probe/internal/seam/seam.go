@@ -117,6 +117,7 @@ type Runtime struct {
 	Look       func(id, addr uint64) Goroutine
 	Goroutines func(visit func(Goroutine)) // all that are not the runtime's own
 	Timers     func(buffer []Timer) []Timer
+	Firing     func() bool // a timer is no longer among Timers, and not yet among Goroutines
 	Release    func(addr uint64)
 	// Starve makes background goroutines run only while the test on this
 	// goroutine is blocked, or once they have waited for patience.

@@ -31,7 +31,7 @@ func ProbeStart(engine func(seam.Runtime) func(seam.Event) seam.Reply) {
 	probeSelf().foreground = true
 	probeEngine.handle = engine(seam.Runtime{
 		Now: probeNow, Self: probeDescribeSelf, Callers: probeCallers, Look: probeLook, Goroutines: probeGoroutines,
-		Timers: probeTimers, Release: probeRelease, Starve: probeStarve, Starved: probeStarved,
+		Timers: probeTimers, Firing: probeIsFiring, Release: probeRelease, Starve: probeStarve, Starved: probeStarved,
 	})
 	if raceenabled {
 		probeEngine.racectx = racegostart(0)

@@ -7,6 +7,7 @@ package runtime
 
 import (
 	"internal/abi"
+	"internal/runtime/atomic"
 	"internal/stringslite"
 	"unsafe"
 
@@ -94,6 +95,11 @@ func probeGoroutines(visit func(seam.Goroutine)) {
 		}
 	}
 }
+
+// probeFiring counts the timers that have left their heap and have yet to start or wake a goroutine.
+var probeFiring atomic.Int32
+
+func probeIsFiring() bool { return probeFiring.Load() > 0 }
 
 // probeTimers cannot allocate while it holds the locks, so it starts again if
 // the buffer proves too small.
