@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/afterclose/afterclose/quiesce v0.0.0-20261227052813-2bfe5a5268d2
-	golang.org/x/text v0.45.0
+	golang.org/x/text v0.44.0
 )
 
 require (

@@ -95,13 +95,22 @@ use_pins() {
     "GIT_CONFIG_KEY_$n=url.${1:-file://$root}.insteadOf" "GIT_CONFIG_VALUE_$n=https://$repository"
 }
 
+# use_release_flags makes the go command compile as for a release, which has no debugging
+# information. The linters and the tests of installation thereby share one set of builds.
+use_release_flags() {
+  local flags
+  flags=$(go env GOFLAGS)
+  export GOFLAGS="$flags -trimpath -gcflags=all=-dwarf=false" CGO_ENABLED=0 GOGC=400
+}
+
 # use_gopath DIR keeps modules and installed programs in DIR, so that a version which is
 # never published cannot stay in the user's cache. That cache still supplies the rest.
 use_gopath() {
   local downloads proxy flags
   downloads=$(go env GOMODCACHE)/cache/download proxy=$(go env GOPROXY) flags=$(go env GOFLAGS)
   export GOPATH=$1 GOMODCACHE=$1/pkg/mod GOBIN='' GOPROXY=file://${downloads// /%20},$proxy \
-    GOFLAGS="$flags -modcacherw -trimpath" CGO_ENABLED=0
+    GOFLAGS="$flags -modcacherw"
+  use_release_flags
 }
 
 # as_user DIR makes the go command act as for a new user, with its programs first on

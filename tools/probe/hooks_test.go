@@ -28,7 +28,7 @@ func hooked(t *testing.T, pkg string) string {
 func buildHooked(t *testing.T, pkg string, env []string, goCommand string, flags ...string) {
 	t.Helper()
 	build := exec.Command("probe", append([]string{"--engine", "hooks", goCommand, "test", "-c", "-vet=off"}, flags...)...)
-	build.Dir, build.Env = fixture(t, pkg), environ(append(env, "GOROOT=")...)
+	build.Dir, build.Env = fixture(t, pkg), environ(append(env, "GOROOT=", "GOGC=400")...)
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %v\n%s", build, err, output)
 	}

@@ -15,7 +15,7 @@ var traps = []string{"seccomp", "ptrace"}
 // compileSuite builds testdata/suite with a go command.
 func compileSuite(goCommand, out string, flags ...string) error {
 	build := exec.Command(goCommand, append([]string{"test", "-c", "-vet=off", "-o", out}, flags...)...)
-	build.Dir, build.Env = filepath.Join("testdata", "suite"), environ("GOROOT=")
+	build.Dir, build.Env = filepath.Join("testdata", "suite"), environ("GOROOT=", "GOGC=400")
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%v: %w\n%s", build, err, output)
 	}

@@ -67,7 +67,7 @@ func (m Mode) Build(tb testing.TB, dir string, command ...string) string {
 	cmd := exec.Command(tool, slices.Concat(command, m.Flags, []string{"-buildvcs=false", "-o", exe, "."})...)
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Environ(), "GOWORK=off", "GOFLAGS=", "GOTOOLCHAIN=local",
-		"GOOS=linux", "GOARCH="+m.Arch, "CGO_ENABLED="+cgo, "CC=gcc")
+		"GOOS=linux", "GOARCH="+m.Arch, "CGO_ENABLED="+cgo, "CC=gcc", "GOGC=400") // the compiler is a fifth faster so
 	if m.Root != "" {
 		cmd.Env = append(cmd.Env, "GOROOT="+m.Root)
 	}
