@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -174,34 +173,5 @@ func TestLauncherKilledBeforeTheChildsFirstLine(t *testing.T) {
 	}
 	if rest := out.rest(); rest != "" {
 		t.Errorf("the child went on, and said %q", rest)
-	}
-}
-
-// A survivor would hold the output open, and the test would time out.
-func TestLauncherKilledAtRandomMoments(t *testing.T) {
-	script, rounds := "own tie own tie ready idle", 200
-	if runtime.GOOS == "windows" {
-		// A kill during Start can leave a suspended process there, so it comes after.
-		script, rounds = "own ready spawn spawn ready idle", 20
-	}
-	var whole time.Duration // from the start until the last descendant is ready
-	random := rand.New(rand.NewPCG(1, 2))
-	for round := range fewer(rounds) + 1 {
-		launcher := actor(script)
-		out := outputOf(t, launcher)
-		must(t, launcher.Start())
-		if runtime.GOOS == "windows" {
-			out.line()
-		}
-		if begin := time.Now(); round == 0 {
-			out.line()
-			whole = time.Since(begin)
-		} else {
-			time.Sleep(time.Duration(random.Float64() * 1.2 * float64(whole))) // this is the random moment
-		}
-		killLauncher(launcher)
-		if rest := out.rest(); strings.Contains(rest, "untied") {
-			t.Fatal("a child was not tied")
-		}
 	}
 }

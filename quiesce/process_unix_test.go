@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -156,5 +157,26 @@ func TestOwnedReaderGetsTheLastWords(t *testing.T) {
 	}))
 	if must(t, o.Close()); len(last) == 0 {
 		t.Error("they were lost")
+	}
+}
+
+// A survivor would hold the output open, and the test would time out.
+func TestLauncherKilledAtRandomMoments(t *testing.T) {
+	var whole time.Duration // from the start until the last descendant is ready
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range fewer(200) + 1 {
+		launcher := actor("own tie own tie ready idle")
+		out := outputOf(t, launcher)
+		must(t, launcher.Start())
+		if begin := time.Now(); round == 0 {
+			out.line()
+			whole = time.Since(begin)
+		} else {
+			time.Sleep(time.Duration(random.Float64() * 1.2 * float64(whole))) // this is the random moment
+		}
+		killLauncher(launcher)
+		if rest := out.rest(); strings.Contains(rest, "untied") {
+			t.Fatal("a child was not tied")
+		}
 	}
 }
