@@ -30,15 +30,6 @@ func TestMain(m *testing.M) {
 	quiescetest.Main(m)
 }
 
-// fewer scales a number of rounds down under -short, which the stress matrix
-// uses because it repeats the whole test.
-func fewer(rounds int) int {
-	if testing.Short() {
-		return rounds / 8
-	}
-	return rounds
-}
-
 // actor returns a command that runs this executable as a script of words. See act.
 func actor(script string) *exec.Cmd {
 	self, err := os.Executable()

@@ -21,6 +21,15 @@ import (
 	"github.com/afterclose/afterclose/quiesce/quiescetest"
 )
 
+// fewer scales a number of rounds down under -short, which the stress matrix
+// uses because it repeats the whole test.
+func fewer(rounds int) int {
+	if testing.Short() {
+		return rounds / 8
+	}
+	return rounds
+}
+
 func TestAskedTreeStopsCleanly(t *testing.T) {
 	for name, cmd := range map[string]*exec.Cmd{
 		"by the signal":      actor("spawn spawn ready idle"),
