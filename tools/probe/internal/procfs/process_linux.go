@@ -26,7 +26,7 @@ func Path(id int, file string) string { return "/proc/" + strconv.Itoa(id) + "/"
 // read returns a file's contents, in buf if they fit. os.ReadFile would spend
 // five more system calls on each.
 func read(path string, buf []byte) []byte {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	fd, err := Open(path, 0)
 	if err != nil {
 		return nil
 	}
@@ -139,7 +139,7 @@ func list(dir string) []int {
 
 // walk calls visit with the descriptor of a directory and each name in it.
 func walk(dir string, visit func(fd int, name string)) {
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	fd, err := Open(dir, unix.O_DIRECTORY)
 	if err != nil {
 		return
 	}

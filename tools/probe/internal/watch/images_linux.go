@@ -1,10 +1,14 @@
 package watch
 
 import (
+	"os"
+	"syscall"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/goexe"
 	"github.com/afterclose/afterclose/tools/probe/internal/goproc"
+	"github.com/afterclose/afterclose/tools/probe/internal/procfs"
 	"github.com/afterclose/afterclose/tools/probe/internal/trace"
 )
 
@@ -27,24 +31,25 @@ type images struct {
 type fileID struct {
 	device, inode uint64
 	size          int64
-	changed       unix.Timespec
+	changed       syscall.Timespec
 }
 
 func newImages() *images { return &images{byFile: map[fileID]*image{}} }
 
 // load never fails: what cannot be opened is treated as a program that is not Go.
 func (c *images) load(path string) *image {
-	var st unix.Stat_t
-	if unix.Stat(path, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
+	info, err := os.Stat(path) // unlike unix.Stat, it goes on after a signal
+	if err != nil || !info.Mode().IsRegular() {
 		return new(image)
 	}
+	st := info.Sys().(*syscall.Stat_t)
 	id := fileID{st.Dev, st.Ino, st.Size, st.Ctim}
 	if known := c.byFile[id]; known != nil {
 		return known
 	}
 	im := &image{seed: trace.Mix(trace.Mix(st.Dev, st.Ino), uint64(st.Ctim.Nano()))}
 	c.byFile[id] = im
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	fd, err := procfs.Open(path, 0)
 	if err != nil {
 		return im
 	}

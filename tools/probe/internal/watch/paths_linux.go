@@ -87,7 +87,7 @@ func (r *resolver) follow(path string, links int) string {
 	if known, ok := r.dirs[path]; ok {
 		return known
 	}
-	fd, err := unix.Open(path, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	fd, err := procfs.Open(path, unix.O_PATH|unix.O_DIRECTORY)
 	if err != nil {
 		cut := strings.LastIndexByte(path, '/')
 		// A link to a directory that has been removed still tells where a write was bound.

@@ -19,7 +19,7 @@ import (
 func (w *watcher) Exists(path string) bool { return exists(path) }
 
 func (w *watcher) Empty(dir string) bool {
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	fd, err := procfs.Open(dir, unix.O_DIRECTORY|unix.O_NOFOLLOW)
 	if err != nil {
 		return false
 	}
