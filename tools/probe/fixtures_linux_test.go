@@ -12,10 +12,19 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/trap"
 )
 
 func fixturePrograms() map[string]func() {
-	return map[string]func(){"forbid": forbid, "interrupted": interrupted}
+	return map[string]func(){"forbid": forbid, "interrupted": interrupted, "marked": marked}
+}
+
+// marked is a program that makes the launcher's marker call once more, and then
+// becomes the command in its arguments.
+func marked() {
+	_ = unix.Mkdirat(-1, trap.Marker, 0) // it always fails
+	log.Fatal(syscall.Exec(os.Args[1], os.Args[1:], os.Environ()))
 }
 
 // forbid is a program that stands in for a strict container. Usage:

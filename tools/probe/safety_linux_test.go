@@ -200,6 +200,13 @@ func TestProbeInsideProbe(t *testing.T) {
 	}
 }
 
+// Beneath another probe, a signal can restart the launcher's marker call.
+func TestOwnMarkerIsNoInnerProbe(t *testing.T) {
+	if f := newTrial(t, patient, append([]string{"marked"}, suite(t, "TestRacyCreate")...)).run().only(report.Race); !f.Forced {
+		t.Errorf("got %+v", f)
+	}
+}
+
 func TestDebuggerWorksUnderPtrace(t *testing.T) {
 	tr := newTrial(t, []string{"--trap", "ptrace"}, []string{"strace", "-e", "trace=mkdir,mkdirat", "mkdir", "made"}).run()
 	if tr.status != 0 || !strings.Contains(tr.stderr.String(), `"made"`) || len(tr.Notes) != 1 {

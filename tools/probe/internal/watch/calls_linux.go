@@ -54,7 +54,8 @@ func (w *watcher) translate(p *process, call trap.Call) (c trace.Call, matters b
 	}
 	name := fileName(call, memory)
 	if c.Op == trace.Mkdir && name == trap.Marker {
-		p.unwatched = true // an inner probe watches it
+		// An inner probe watches it, unless a signal has restarted the call of this one's launcher.
+		p.unwatched = p.PID != w.tree.PID
 		return c, false
 	}
 	if c.Path = w.paths.resolve(p.PID, call.Thread, call.Path.Dir, name); c.Path == "" {
