@@ -5,6 +5,8 @@ package suite
 import (
 	"os"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"testing"
 	"time"
 )
@@ -58,4 +60,12 @@ func worker(dir string) (names chan<- string, results <-chan error) {
 		}
 	}()
 	return in, out
+}
+
+// untilAtRest spins until each goroutine that t has started is blocked or has ended.
+func untilAtRest(t *testing.T) {
+	active := regexp.MustCompile(`\[(runnable|running|preempted)\]:\n(.+\n)*created by \S*` + t.Name())
+	for dump := make([]byte, 1<<16); active.Match(dump[:runtime.Stack(dump, true)]); {
+		runtime.Gosched()
+	}
 }

@@ -115,6 +115,7 @@ func TestRacyLastOfMany(t *testing.T) {
 func TestRacyBesideAwaited(t *testing.T) {
 	dir := t.TempDir()
 	go lateSave(dir)
+	untilAtRest(t) // the probe takes the newer of two writes for the awaited one
 	time.Sleep(time.Millisecond)
 	names, results := worker(dir)
 	names <- "awaited"
