@@ -26,6 +26,6 @@ func Report(prefix string) Sort {
 		Example:     "report.json",
 		Pattern:     prefix + "-*.json",
 		Begins: Matching(`^\{\s*"schema":\s*\d+,\s*` +
-			`("verdict":\s*"(clean|findings|inconclusive)"|"kind":\s*"(stress|rm|why)")`),
+			`("verdict":\s*"(clean|findings|inconclusive)"|"kind":\s*"(stress|rm|why|shake)")`),
 	}
 }

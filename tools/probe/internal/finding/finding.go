@@ -76,6 +76,14 @@ const (
 	Survivor Kind = "process"   // a process that outlived the command
 	OpenFile Kind = "file"      // a file still open at a removal
 	LateUse  Kind = "goroutine" // a goroutine that used its test after the end
+	Leak     Kind = "leak"      // a goroutine or a socket that a test started, and that nothing ends
+)
+
+// The Op of a Leak says what is left.
+const (
+	LeakedGoroutine  = "goroutine"
+	LeakedListener   = "listener"
+	LeakedConnection = "connection"
 )
 
 // Severity says whether a test can fail on this system because of a finding.
@@ -126,9 +134,11 @@ type Finding struct {
 	Dir      string   `json:"dir,omitempty"`   // the temporary directory
 	Path     string   `json:"path,omitempty"`
 	Op       string   `json:"op,omitempty"`
+	State    string   `json:"state,omitempty"` // of a Leak: what a goroutine waits for, or a socket's network
 	Writer   Writer   `json:"writer,omitempty"`
 	AfterMS  float64  `json:"after_ms,omitempty"` // from the start of the removal to the write
 	Culprit
+	With      []Frame   `json:"with,omitempty"`       // the lines that started the other leaks of this cause
 	Children  []Process `json:"children,omitempty"`   // a survivor's living descendants
 	SecondRun bool      `json:"second_run,omitempty"` // it is from a hidden run, not the first
 	Replay    string    `json:"replay,omitempty"`     // a command that forces it in plain sight

@@ -116,6 +116,8 @@ func (t *text) finding(f *Finding) {
 		t.culprit("called by", f.Culprit, f.Writer)
 		t.others(f, "call", "calls")
 		t.line("  Wait for this goroutine before the test ends: ", Fixing, "#late-logs")
+	case Leak:
+		t.leak(f, color)
 	case Survivor:
 		t.line(t.paint(color, "ALIVE"), " ", t.paint(bold, display.CommandLine(f.Command)), "  outlived the command")
 		t.line("  ", string(f.Severity), ": ", fate(f))
@@ -130,6 +132,30 @@ func (t *text) finding(f *Finding) {
 	if f.Replay != "" {
 		t.line("  To see it: ", display.Safe(f.Replay))
 	}
+}
+
+func (t *text) leak(f *Finding, color string) {
+	t.line(t.paint(color, "LEAK"), " ", t.paint(bold, display.Safe(f.Op)), "  left by ", display.Safe(f.Test))
+	width := NameWidth(f.Stack, f.StartedBy, f.ArmedAt, f.With)
+	if f.Op == LeakedGoroutine {
+		t.line("  still there at the exit (", display.Safe(f.State), "), in")
+		t.frames(f.Stack, width)
+	}
+	switch {
+	case f.Op != LeakedGoroutine:
+		t.line("  never closed (", display.Safe(f.State), "), and opened by")
+	case len(f.ArmedAt) > 0:
+		t.line("  started by a timer, armed by")
+	default:
+		t.line("  started by")
+	}
+	t.frames(slices.Concat(f.ArmedAt, f.StartedBy), width)
+	if len(f.With) > 0 {
+		t.line("  left with it is what these have started")
+		t.frames(f.With, width)
+	}
+	t.others(f, "leak", "leaks")
+	t.line("  Close or stop it before the test ends: ", Fixing, "#leaks")
 }
 
 // PastTense says what an operation did to its path.

@@ -1,5 +1,5 @@
-// Package flake holds what probe why found, and writes it as text. It knows nothing
-// of how the search is made. docs/formats.md describes the JSON.
+// Package flake holds what probe why and probe shake found, and writes it as text. It knows
+// nothing of how the search is made. docs/formats.md describes the JSON.
 package flake
 
 import (
@@ -30,6 +30,7 @@ const (
 	Order       Cause = "order"       // the tests that ran before it
 	Other       Cause = "other"       // it fails by itself, and neither timing nor order changes that
 	Unconfirmed Cause = "unconfirmed" // the failure came, but nothing was shown to cause it or not to
+	Plain       Cause = "plain"       // it fails with no pause, and was not searched
 	None        Cause = "none"        // the failure did not come
 )
 
@@ -43,6 +44,7 @@ type Flake struct {
 	Pauses  []Pause  `json:"pauses"`
 	After   []string `json:"after"` // the fewest tests that must run before it, or beside it
 
+	Needs     []string        `json:"needs,omitempty"`     // for Order, in place of After: it fails unless these run first
 	Choices   []finding.Frame `json:"choices,omitempty"`   // the arms that a select must take, when several are ready
 	OneCPU    bool            `json:"one_cpu,omitempty"`   // the replay runs on one processor
 	Meanwhile []Progress      `json:"meanwhile,omitempty"` // what overtook the first pause
@@ -54,7 +56,7 @@ type Flake struct {
 
 // A Failure is how a test failed.
 type Failure struct {
-	Kind string `json:"kind"` // error, panic, hang, race or exit
+	Kind string `json:"kind"` // error, panic, hang, race, exit or leak
 	Text string `json:"text"`
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`

@@ -1,6 +1,9 @@
 package flake
 
-import "github.com/afterclose/afterclose/quiesce/support/secret"
+import (
+	"github.com/afterclose/afterclose/quiesce/support/secret"
+	"github.com/afterclose/afterclose/tools/probe/internal/finding"
+)
 
 // maxText is how many characters of a failure are kept. The replay shows the rest.
 const maxText = 400
@@ -11,18 +14,41 @@ func (r *Report) Mask(environ []string) {
 	masker := secret.New(environ, r.Command)
 	r.Command = masker.Args(r.Command)
 	r.Log = masker.Text(r.Log)
-	r.Test = masker.Text(r.Test)
-	r.Replay = masker.Text(r.Replay)
-	for _, texts := range [][]string{r.After, r.Notes} {
-		for i := range texts {
-			texts[i] = clip(masker.Text(texts[i]))
+	for i := range r.Notes {
+		r.Notes[i] = clip(masker.Text(r.Notes[i]))
+	}
+	r.mask(masker)
+}
+
+// Mask is like that of a [Report].
+func (r *Shaken) Mask(environ []string) {
+	masker := secret.New(environ, r.Command)
+	leaks := finding.Report{Command: r.Command, Findings: r.Findings}
+	leaks.Mask(environ)
+	r.Command = leaks.Command
+	for i := range r.Notes {
+		r.Notes[i] = clip(masker.Text(r.Notes[i]))
+	}
+	for _, flakes := range [][]Flake{r.Flakes, r.Failed} {
+		for i := range flakes {
+			flakes[i].mask(masker)
 		}
 	}
-	for i := range r.Pauses {
-		r.Pauses[i].Program = masker.Text(r.Pauses[i].Program)
+}
+
+func (f *Flake) mask(masker *secret.Masker) {
+	f.Test = masker.Text(f.Test)
+	f.Replay = masker.Text(f.Replay)
+	for _, tests := range [][]string{f.After, f.Needs} {
+		for i := range tests {
+			tests[i] = clip(masker.Text(tests[i]))
+		}
 	}
-	if r.Failure != nil {
-		r.Failure.Text = clip(masker.Text(r.Failure.Text))
+	for i := range f.Pauses {
+		f.Pauses[i].Program = masker.Text(f.Pauses[i].Program)
+	}
+	if f.Failure != nil {
+		f.Failure.Text = clip(masker.Text(f.Failure.Text))
 	}
 }
 

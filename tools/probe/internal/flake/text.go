@@ -47,7 +47,7 @@ func (t *text) flake(f *Flake) {
 		t.pauses(f)
 	}
 	if f.Cause == Order {
-		for _, test := range f.After {
+		for _, test := range slices.Concat(f.After, f.Needs) {
 			t.line("    %s", test)
 		}
 	}
@@ -71,7 +71,12 @@ func (f *Flake) Title() string {
 	test := cmp.Or(f.Test, f.Package, "The test")
 	switch f.Cause {
 	case Order:
+		if len(f.Needs) > 0 {
+			return test + " fails unless it runs after:"
+		}
 		return test + " fails whenever it runs after:"
+	case Plain:
+		return test + " fails in a plain run."
 	case Other:
 		return test + " fails by itself, and neither timing nor the order of tests changes that."
 	case Unconfirmed:
@@ -171,6 +176,10 @@ func (f *Flake) evidence() string {
 	with := fmt.Sprintf("%d of %d runs", f.With.Failures, f.With.Runs)
 	without := fmt.Sprintf("%d of %d", f.Without.Failures, f.Without.Runs)
 	switch {
+	case f.Cause == Plain:
+		return without + " plain runs failed, and it was not shaken."
+	case f.Cause == Order && len(f.Needs) > 0:
+		return with + " alone, " + without + " in that order."
 	case f.Cause == Order:
 		return with + " in that order, " + without + " alone."
 	case f.Cause == Other && f.Without.Failures == f.Without.Runs:
