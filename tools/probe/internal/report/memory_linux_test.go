@@ -57,6 +57,7 @@ func shapes() map[string][]stretch {
 		"findings":      atTheLimit(findings, stretch{strings.Repeat(finding+"},", 1000), 249}, finding+"}]"),
 		"frames":        atTheLimit(findings+finding+`,"stack":[`, stretch{strings.Repeat("{},", 1000), 999}, "{}]}]"),
 		"pauses":        atTheLimit(`"kind":"why","cause":"pause","pauses":[`, stretch{strings.Repeat(`{"stack":[{},{},{}]},`, 1000), 249}, "{}]"),
+		"flakes":        atTheLimit(`"kind":"shake","flakes":[`, stretch{strings.Repeat(`{"cause":"pause","pauses":[{},{},{}]},`, 1000), 249}, `{"cause":"pause"}]`),
 		"secrets":       atTheLimit(`"verdict":"clean","status":1,"command":[`, stretch{long("pw=a "), 4}, `""]`),
 		"markup":        atTheLimit(`"kind":"rm","dirs":[`, stretch{long("<`%&"), 15}, `""]`),
 	}

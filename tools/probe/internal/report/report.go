@@ -27,6 +27,7 @@ var help string
 type options struct {
 	base                   []string
 	format, output, failOn string
+	partial                bool
 }
 
 // Flags returns the flags of probe report, to be listed.
@@ -39,6 +40,7 @@ func (o *options) flags() cmdline.Flags {
 	flags.StringVar(&o.output, "output", "", "write to `FILE`, and not to standard output")
 	flags.Choice(&o.failOn, "fail-on", "the mildest problem that fails, if it is new or commoner than in base",
 		"never", "error", "warning")
+	flags.BoolVar(&o.partial, "partial", false, "expect only some of the shards of probe shake, as in one shard's job")
 	return flags
 }
 
@@ -76,7 +78,8 @@ func Main(args []string, stdout, stderr io.Writer) (failed bool, err error) {
 			return false, err
 		}
 	}
-	d, err := merge.Make(head, base, checkout.New(os.DirFS(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), "."))))
+	tree := checkout.New(os.DirFS(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), ".")))
+	d, err := merge.Make(head, base, tree, o.partial)
 	if err != nil {
 		return false, err
 	}

@@ -67,8 +67,8 @@ type Problem struct {
 }
 
 // Make merges head, and compares it with base unless that is nil. The culprits'
-// files are looked for in tree.
-func Make(head, base *saved.Set, tree *checkout.Tree) (*Digest, error) {
+// files are looked for in tree. If head is partial, it need not have all the shards of a shake.
+func Make(head, base *saved.Set, tree *checkout.Tree, partial bool) (*Digest, error) {
 	room := &budget{mostBytes}
 	role := alone
 	if base != nil {
@@ -78,12 +78,16 @@ func Make(head, base *saved.Set, tree *checkout.Tree) (*Digest, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !partial {
+		now.doubtMissingShards()
+	}
 	d := &Digest{Problems: now.problems, Matrices: now.matrices, Notices: now.notices(), Reports: len(head.Reports)}
 	if base != nil {
 		before, err := merge(base, asBase, tree, room)
 		if err != nil {
 			return nil, err
 		}
+		before.doubtMissingShards()
 		d.BaseReports = len(base.Reports)
 		d.Problems = append(d.Problems, now.compare(before)...)
 		for _, doubt := range before.doubts {

@@ -35,8 +35,8 @@ func commandName(args []string) string {
 	return display.CommandLine(slices.Concat([]string{strings.TrimSuffix(lastElement(args[0]), ".exe")}, args[1:]))
 }
 
-func (s *side) addProbe(source string, r *finding.Report) {
-	for _, f := range r.Findings {
+func (s *side) addFindings(source string, findings []finding.Finding) {
+	for _, f := range findings {
 		p := Problem{Severity: f.Severity, Test: f.Test, Finding: &f}
 		p.key, p.family = identify(&f)
 		p.Rule, p.Name = nameFinding(&f)
@@ -46,6 +46,10 @@ func (s *side) addProbe(source string, r *finding.Report) {
 		p.Detail = f.Text(finding.Style{})
 		s.add(source, p)
 	}
+}
+
+func (s *side) addProbe(source string, r *finding.Report) {
+	s.addFindings(source, r.Findings)
 	if r.Directories == 0 && len(r.Findings) == 0 {
 		s.firstIdle = cmp.Or(s.firstIdle, commandName(r.Command))
 		s.idleCount++
@@ -95,6 +99,9 @@ func (s *side) addFailedCommand(source, command, what string, hasCause bool) {
 
 // identify leaves out the test, since one fault shows in whichever test meets it first.
 func identify(f *finding.Finding) (key, family string) {
+	if f.Kind == finding.Leak {
+		return identifyLeak(f)
+	}
 	frames := slices.Concat(f.Stack, f.ArmedAt, f.StartedBy, f.SpawnedAt)
 	if f.Kind == finding.OpenFile { // its callers are the tests
 		frames = frames[:min(len(frames), 2)]
@@ -116,6 +123,14 @@ func identify(f *finding.Finding) (key, family string) {
 	}
 	family = strings.Join(names, " ")
 	return fmt.Sprint(family, lines), family
+}
+
+// identifyLeak goes by the user's line that started it. Where a goroutine is at the exit
+// differs from run to run, and that line's callers differ from test to test.
+func identifyLeak(f *finding.Finding) (key, family string) {
+	family = nameLeak(f)
+	start, _ := leakStart(f)
+	return fmt.Sprint(family, " ", start.Line), family
 }
 
 // addRemoval knows a removal by what was in its way, since its directory's name is random.

@@ -31,14 +31,21 @@ func (s *side) addWhy(source string, r *flake.Report) {
 		s.addEmptySearch(source, r)
 		return
 	}
-	f := r.Flake // a copy, so that the problem does not hold the rest of the report
+	s.addFlake(source, r.Flake, func(f *flake.Flake, style finding.Style) string {
+		r.Flake = *f
+		return r.Text(style)
+	})
+}
+
+// addFlake takes a copy, so that the problem does not hold the rest of the report.
+// It calls text once the flake has its paths in the checkout.
+func (s *side) addFlake(source string, f flake.Flake, text func(*flake.Flake, finding.Style) string) {
 	shorten(&f)
 	p := Problem{Severity: finding.Error, Test: f.Test}
 	p.identifyFlake(&f)
 	s.locateFlake(&p, &f)
-	r.Flake = f
-	_, detail, _ := strings.Cut(r.Text(finding.Style{}), "\n")
-	p.Detail = "FLAKY " + display.Safe(flakeTitle(&f)) + "\n" + detail
+	_, detail, _ := strings.Cut(text(&f, finding.Style{}), "\n")
+	p.Detail = flakeLabel(&f) + " " + display.Safe(flakeTitle(&f)) + "\n" + detail
 	if len(f.Pauses) > 0 {
 		p.Flake = &f
 	}
@@ -84,6 +91,13 @@ func shorten(f *flake.Flake) {
 	f.Meanwhile = first(f.Meanwhile, mostFrames)
 }
 
+func flakeLabel(f *flake.Flake) string {
+	if f.Cause == flake.Plain {
+		return "FAIL"
+	}
+	return "FLAKY"
+}
+
 // flakeTitle completes a title that leads in to the next line, since some formats show it alone.
 func flakeTitle(f *flake.Flake) string {
 	frames := f.Choices
@@ -92,7 +106,7 @@ func flakeTitle(f *flake.Flake) string {
 	}
 	switch {
 	case f.Cause == flake.Order:
-		return f.Title() + " " + strings.Join(f.After, ", ")
+		return f.Title() + " " + strings.Join(slices.Concat(f.After, f.Needs), ", ")
 	case len(frames) > 0:
 		return f.Title() + " " + finding.ShortName(ownFrame(frames).Function)
 	}
@@ -112,6 +126,12 @@ func (p *Problem) identifyFlake(f *flake.Flake) {
 	case flake.Order:
 		p.Rule = FlakyOrder
 		cause = "after " + strings.Join(slices.Sorted(slices.Values(f.After)), ", ")
+		if len(f.Needs) > 0 {
+			cause = "unless after " + strings.Join(slices.Sorted(slices.Values(f.Needs)), ", ")
+		}
+	case flake.Plain:
+		p.Rule = PlainFailure
+		cause, lines = nameFailure(f.Failure, "in a plain run")
 	case flake.Other:
 		p.Rule = FlakyOther
 		cause, lines = nameFailure(f.Failure, "by itself")
@@ -121,7 +141,7 @@ func (p *Problem) identifyFlake(f *flake.Flake) {
 	}
 	test, _, _ := strings.Cut(f.Test, "/") // a subtest's name is often its input
 	subject := cmp.Or(strings.TrimSpace(f.Package+" "+test), "a test")
-	p.Name = "FLAKY " + subject + ": " + cause
+	p.Name = flakeLabel(f) + " " + subject + ": " + cause
 	p.family = p.Name
 	p.key = fmt.Sprint(p.family, lines)
 }

@@ -31,19 +31,24 @@ type side struct {
 	matrices []*Matrix
 	doubts   []string
 	searches []string // a notice for each one of probe why that found nothing
+	shakes   []*shake
+	notes    []string // of probe shake
 
 	idleCount int    // of the probe's runs that watched nothing
 	firstIdle string // the command of one
 
 	byKey   map[string]*Problem
 	byName  map[matrixID]*Matrix
+	byShake map[shakeID]*shake
 	doubted map[string]bool
+	noted   map[string]bool
 }
 
 func merge(set *saved.Set, role role, tree *checkout.Tree, room *budget) (*side, error) {
 	s := &side{
 		role: role, tree: tree, room: room,
-		byKey: map[string]*Problem{}, byName: map[matrixID]*Matrix{}, doubted: map[string]bool{},
+		byKey: map[string]*Problem{}, byName: map[matrixID]*Matrix{}, byShake: map[shakeID]*shake{},
+		doubted: map[string]bool{}, noted: map[string]bool{},
 	}
 	for _, err := range slices.Concat(set.Unread, set.Doubtful) {
 		s.doubt(saved.UnreadMark + display.Safe(err.Error()))
@@ -91,6 +96,8 @@ func (s *side) addReport(r saved.Report) error {
 		s.addStress(source, content.Stress)
 	case content.Why != nil:
 		s.addWhy(source, content.Why)
+	case content.Shake != nil:
+		s.addShake(source, content.Shake)
 	default:
 		s.addRemoval(source, content.Removal)
 	}
@@ -167,6 +174,7 @@ func (p *Problem) keepOnlyWhatIsShown() (size int) {
 		}
 		f.Ancestry = nil
 		f.Children = nil
+		f.With = nil
 		size = len(fmt.Sprint(*f)) + len(f.Command)*entryCost
 	}
 	if p.Flake != nil {
@@ -178,16 +186,25 @@ func (p *Problem) keepOnlyWhatIsShown() (size int) {
 	return size + len(p.Title) + len(p.Name) + len(p.Detail) + len(p.Test)
 }
 
-// notices has one line for all the runs that watched nothing, since under Bazel each test is a run.
+// notices has the notes last, since GitHub keeps only the first ten.
 func (s *side) notices() []string {
+	var covered []string
+	for _, sh := range s.shakes {
+		covered = append(covered, sh.notice())
+	}
+	return slices.Concat(covered, s.searches, s.idleNotice(), s.notes)
+}
+
+// idleNotice has one line for all the runs that watched nothing, since under Bazel each test is a run.
+func (s *side) idleNotice() []string {
 	if s.idleCount == 0 {
-		return s.searches
+		return nil
 	}
 	runs := clip(s.firstIdle, longestLine)
 	if s.idleCount > 1 {
 		runs += " and " + display.Plural(s.idleCount-1, "other run", "other runs")
 	}
-	return append(s.searches, runs+" watched nothing: the probe saw no removal of a temporary directory")
+	return []string{runs + " watched nothing: the probe saw no removal of a temporary directory"}
 }
 
 // safeLines leaves no tab, since each format would show it differently.

@@ -19,7 +19,9 @@ const (
 	LateLog          Rule = "late-log"
 	OpenFile         Rule = "open-file"
 	SurvivingProcess Rule = "surviving-process"
+	Leak             Rule = "leak"
 	Failure          Rule = "failure"
+	PlainFailure     Rule = "plain-failure"
 	Leftover         Rule = "leftover"
 	BlockedRemoval   Rule = "blocked-removal"
 	FlakyPause       Rule = "flaky-pause"
@@ -53,8 +55,33 @@ func nameFinding(f *finding.Finding) (Rule, string) {
 		return OpenFile, "OPEN file of " + who
 	case finding.Survivor:
 		return SurvivingProcess, "ALIVE process " + who
+	case finding.Leak:
+		return Leak, nameLeak(f)
 	}
 	return LateWrite, "LATE write by " + who
+}
+
+func nameLeak(f *finding.Finding) string {
+	start, ok := leakStart(f)
+	switch {
+	case !ok:
+		return "LEAK " + f.Op + " left by " + cmp.Or(f.Test, "a test")
+	case f.Op == finding.LeakedGoroutine:
+		return "LEAK goroutine started by " + functionName(start)
+	}
+	return "LEAK " + f.Op + " opened by " + functionName(start)
+}
+
+// leakStart returns the innermost of the user's frames that started a leak, or else the outermost
+// of any. By a library's own go statement, all who use that library would share one leak.
+func leakStart(f *finding.Finding) (start finding.Frame, ok bool) {
+	starts := slices.Concat(f.ArmedAt, f.StartedBy)
+	for _, start = range starts {
+		if !isStandard(start) && !isDependency(start) {
+			break
+		}
+	}
+	return start, len(starts) > 0
 }
 
 func culpritName(f *finding.Finding) string {

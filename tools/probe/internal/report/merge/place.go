@@ -17,7 +17,7 @@ const mostFrames = 100
 // and the line to change.
 func (s *side) locate(p *Problem, f *finding.Finding) {
 	inCheckout := map[finding.Frame]bool{}
-	for _, stack := range f.Stacks() {
+	for _, stack := range append(f.Stacks(), f.With) {
 		for i := range stack {
 			s.relocate(p, &stack[i], inCheckout)
 		}
@@ -81,11 +81,18 @@ func (p *Problem) pointAt(frames []finding.Frame, inCheckout map[finding.Frame]b
 	p.Line = best.Line
 }
 
-// isStandard knows the parts of Go's library that start goroutines or write files. By the end of its
-// path alone, the go statement in net/http/server.go would be in any checkout that has a server.go.
+// isDependency reports whether a frame is in Go's module cache, or in vendor.
+func isDependency(frame finding.Frame) bool {
+	return strings.Contains(frame.File, "@v") || strings.Contains("/"+frame.File, "/vendor/")
+}
+
+// isStandard knows the parts of Go's library that start goroutines or open files and sockets. By the end
+// of its path alone, the go statement in net/http/server.go would be in any checkout that has a server.go.
 func isStandard(frame finding.Frame) bool {
 	pkg, _, _ := strings.Cut(frame.Function, ".")
 	top, _, _ := strings.Cut(pkg, "/")
-	known := []string{"context", "database", "internal", "io", "log", "net", "os", "runtime", "sync", "testing", "time"}
+	known := []string{
+		"context", "crypto", "database", "internal", "io", "log", "net", "os", "runtime", "sync", "testing", "time",
+	}
 	return slices.Contains(known, top) && strings.HasSuffix("/"+path.Dir(frame.File), "/"+pkg)
 }

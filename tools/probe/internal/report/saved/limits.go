@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/afterclose/afterclose/quiesce/support/display"
-	"github.com/afterclose/afterclose/tools/probe/internal/flake"
 )
 
 // These keep probe report within 1 GB of memory, whatever it is given. docs/report.md states them.
@@ -35,9 +34,9 @@ var (
 )
 
 // isTimings knows the lists that grow with the length of a run. They are never decoded.
-// The "pauses" of probe why are another thing: they are its result.
+// The "pauses" of a flake are another thing: they are the result.
 func isTimings(kind string, key value) bool {
-	return kind != flake.Kind && (key.is("stalls") || key.is("pauses"))
+	return !hasFlakes(kind) && (key.is("stalls") || key.is("pauses"))
 }
 
 // A tally is what the decoding of a report would have to hold.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/afterclose/afterclose/quiesce/support/secret"
-	"github.com/afterclose/afterclose/tools/probe/internal/flake"
 	"github.com/afterclose/afterclose/tools/probe/internal/rm/rmreport"
 )
 
@@ -94,7 +93,7 @@ func (m *masking) write(key, v value, ofStranger bool) {
 // may happen to equal one, as "postgres" does.
 func isKeyword(kind string, key value) bool {
 	// The "cause" in a matrix is a test's own words.
-	if kind == flake.Kind && slices.ContainsFunc([]string{"cause", "at", "shape", "goroutine"}, key.is) {
+	if hasFlakes(kind) && slices.ContainsFunc([]string{"cause", "at", "shape", "goroutine"}, key.is) {
 		return true
 	}
 	return slices.ContainsFunc([]string{

@@ -11,6 +11,7 @@ import (
 
 	"github.com/afterclose/afterclose/quiesce/support/secret"
 	"github.com/afterclose/afterclose/stress/support/result"
+	"github.com/afterclose/afterclose/tools/probe/internal/flake"
 )
 
 // A Set is what some paths hold. Each of its errors names a file and the cause.
@@ -184,12 +185,12 @@ func (s *reading) keep(r Report) error {
 }
 
 // identity is equal for two copies of one report. A copy that counted twice would
-// make a bound claim too much. Only a matrix, with its seed and times, is sure to
-// differ from that of another run.
+// make a bound claim too much. Only a matrix or a shake, with its seed and times, is
+// sure to differ from that of another run.
 func (r *Report) identity() (id [sha256.Size]byte) {
 	sum := sha256.New()
 	sum.Write(r.Raw)
-	if r.kind != result.Kind {
+	if r.kind != result.Kind && r.kind != flake.ShakenKind {
 		sum.Write([]byte(r.Source))
 	}
 	return [sha256.Size]byte(sum.Sum(nil))

@@ -23,7 +23,7 @@ import (
 // Schema is the newest version that can be read, of every kind of report.
 const Schema = 1
 
-// The kinds of report, beside [result.Kind], [rmreport.Kind] and [flake.Kind].
+// The kinds of report, beside [result.Kind], [rmreport.Kind], [flake.Kind] and [flake.ShakenKind].
 const (
 	MergedKind = "merged" // it holds other reports
 	probeKind  = ""
@@ -45,6 +45,7 @@ type Content struct {
 	Stress  *result.Report
 	Removal *rmreport.Report
 	Why     *flake.Report
+	Shake   *flake.Shaken
 }
 
 // json keeps the report in data, or those in a merged one.
@@ -86,7 +87,7 @@ func kindOf(v value) (string, error) {
 	schema := v.field("schema").number()
 	kind := v.field("kind").text()
 	hasVerdict := kind == probeKind && v.field("verdict").text() != ""
-	known := hasVerdict || slices.Contains([]string{MergedKind, result.Kind, rmreport.Kind, flake.Kind}, kind)
+	known := hasVerdict || hasFlakes(kind) || slices.Contains([]string{MergedKind, result.Kind, rmreport.Kind}, kind)
 	switch {
 	case schema > Schema && (known || beginsAsOurs(v)):
 		return "", fmt.Errorf("it has schema %d, and this probe reads up to %d; install a newer one", schema, Schema)
@@ -99,6 +100,8 @@ func kindOf(v value) (string, error) {
 	}
 	return "", errForeign
 }
+
+func hasFlakes(kind string) bool { return kind == flake.Kind || kind == flake.ShakenKind }
 
 func (s *reading) merged(file value) error {
 	reports := file.field("reports")
@@ -156,7 +159,12 @@ func (r Report) Decode() (c Content, err error) {
 	case flake.Kind:
 		err = unmarshal(r.Raw, &c.Why)
 		if err == nil {
-			err = checkFlake(&c.Why.Flake)
+			err = checkFlake(&c.Why.Flake, flake.None)
+		}
+	case flake.ShakenKind:
+		err = unmarshal(r.Raw, &c.Shake)
+		if err == nil {
+			err = checkShaken(c.Shake)
 		}
 	default:
 		err = errors.New("it is a merged report itself")
@@ -175,7 +183,7 @@ func unmarshal[T any](data []byte, into *T) error {
 }
 
 func checkFindings(findings []finding.Finding) error {
-	kinds := []finding.Kind{finding.Race, finding.Survivor, finding.OpenFile, finding.LateUse}
+	kinds := []finding.Kind{finding.Race, finding.Survivor, finding.OpenFile, finding.LateUse, finding.Leak}
 	for _, f := range findings {
 		if !slices.Contains(kinds, f.Kind) || (f.Severity != finding.Error && f.Severity != finding.Warning) {
 			const format = "it has a finding of kind %.40q and severity %.40q, which this probe does not know"
@@ -185,8 +193,27 @@ func checkFindings(findings []finding.Finding) error {
 	return nil
 }
 
-func checkFlake(f *flake.Flake) error {
-	causes := []flake.Cause{flake.Paused, flake.Order, flake.Other, flake.Unconfirmed, flake.None}
+func checkShaken(r *flake.Shaken) error {
+	isWhole := r.Shard == 0 && r.Shards == 0
+	if !isWhole && (r.Shard < 1 || r.Shard > r.Shards) {
+		return fmt.Errorf("it is damaged: there cannot be a shard %d of %d", r.Shard, r.Shards)
+	}
+	if c := r.Covered; min(c.Packages, c.Tests, c.Runs, c.Places, c.Tried) < 0 {
+		return errors.New(`it is damaged: a count in "covered" cannot be negative`)
+	}
+	for _, flakes := range [][]flake.Flake{r.Failed, r.Flakes} {
+		for i := range flakes {
+			if err := checkFlake(&flakes[i], flake.Plain); err != nil {
+				return err
+			}
+		}
+	}
+	return checkFindings(r.Findings)
+}
+
+// checkFlake allows the causes that probe why and probe shake share, and one that only this kind of report has.
+func checkFlake(f *flake.Flake, ownCause flake.Cause) error {
+	causes := []flake.Cause{flake.Paused, flake.Order, flake.Other, flake.Unconfirmed, ownCause}
 	if !slices.Contains(causes, f.Cause) {
 		return fmt.Errorf("its cause is %.40q, which this probe does not know", f.Cause)
 	}

@@ -99,7 +99,7 @@ func beginsAsOurs(data []byte) bool {
 // traces matches the fields that mark a report. It is compiled on first use.
 var traces = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`"(schema":\s*\d|verdict":\s*"(clean|findings|inconclusive)"` +
-		`|kind":\s*"(stress|rm|why|merged)")`)
+		`|kind":\s*"(stress|rm|why|shake|merged)")`)
 })
 
 // ruleOut returns an error if the start of a file is enough to tell that it is no report.
