@@ -1,8 +1,14 @@
 # docs/ci.md shows how to use this. ci/recipe-test runs it.
 name: afterclose
-description: Find the goroutines, timers, processes and open files that outlive a test
+description: Find flaky tests, and the goroutines, timers, processes and open files that outlive a test
 
 inputs:
+  mode:
+    description: What to run, which is probe for what outlives a test, or shake for flaky tests
+    default: "probe"
+  leaks:
+    description: Whether to look for leaked goroutines and sockets too, which is true or false
+    default: "false"
   command:
     description: >-
       The command to probe, split into words at spaces outside quotes. No shell reads it.
@@ -35,6 +41,8 @@ runs:
     - id: probe
       shell: bash
       env:
+        AFTERCLOSE_ACTION_MODE: ${{ inputs.mode }}
+        AFTERCLOSE_ACTION_LEAKS: ${{ inputs.leaks }}
         AFTERCLOSE_ACTION_COMMAND: ${{ inputs.command }}
         AFTERCLOSE_ACTION_DIRECTORY: ${{ inputs.working-directory }}
         AFTERCLOSE_ACTION_BASELINE: ${{ inputs.baseline }}

@@ -25,7 +25,24 @@ work=$(mktemp -d "$RUNNER_TEMP/afterclose.XXXXXX")
 reports=$work/reports
 sarif=$work/afterclose.sarif
 
-args=(--fail-on "${AFTERCLOSE_ACTION_FAIL_ON:-error}")
+mode=${AFTERCLOSE_ACTION_MODE:-probe}
+fail_on=${AFTERCLOSE_ACTION_FAIL_ON:-error}
+
+# No refusal repeats the value, in which a new line could begin a workflow command.
+case $fail_on in
+error | warning | never) ;;
+*) refuse "the input fail-on must be error, warning or never" ;;
+esac
+case $mode in
+probe) args=(--fail-on "$fail_on") ;;
+shake) args=(shake) ;;
+*) refuse "the input mode must be probe or shake" ;;
+esac
+case ${AFTERCLOSE_ACTION_LEAKS:-false} in
+true) args+=(--leaks) ;;
+false) ;;
+*) refuse "the input leaks must be true or false" ;;
+esac
 if [[ -n $AFTERCLOSE_ACTION_BASELINE ]]; then
   args+=(--baseline "$AFTERCLOSE_ACTION_BASELINE")
 fi
@@ -47,8 +64,12 @@ status=0
 if [[ ! -d $reports ]]; then exit "$status"; fi
 echo "reports=$reports" >>"$GITHUB_OUTPUT"
 
+# probe shake has no --fail-on. All that it finds is an error, and gives this status.
+if [[ $mode == shake && $fail_on == never && $status == 1 ]]; then status=0; fi
+
+# With --shard, the other shards are in other jobs.
 report() {
-  "$work/probe" report "$@" "$reports" || status=$((status == 0 ? $? : status))
+  "$work/probe" report --partial "$@" "$reports" || status=$((status == 0 ? $? : status))
 }
 report --format github
 report --format markdown >>"$GITHUB_STEP_SUMMARY"
