@@ -10,6 +10,7 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/engine/linux"
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
 	"github.com/afterclose/afterclose/tools/probe/internal/inject"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/policy"
 )
 
@@ -79,7 +80,7 @@ func (o *options) oneRun(config engine.Config, traps bool, progress *progress) e
 		return orHooksAlone{untrapped, hooksAlone}
 	case (isGoTest || config.Only != nil) && o.trap == "auto":
 		return orHooksAlone{both, hooksAlone}
-	case isGoTest || config.TestBinary:
+	case isGoTest || config.TestBinary || config.Census != census.Off:
 		// A test binary may well have no hooks to fall back on, and then the refusal says more.
 		return both
 	}

@@ -140,6 +140,7 @@ func (request hiddenRequest) carryOut(signals <-chan engine.Signal) (*finding.Re
 	config := engine.Config{
 		Command: newCommand(path, request.Args), Limits: request.Limits, Ignore: request.Ignore,
 		Only: request.Only, Patience: request.Patience, Journal: request.Journal, KillSurvivors: true, Signals: signals,
+		Census: request.Census,
 	}
 	config.TestBinary = config.TestBinary || request.Kept != nil // it may come after a wrapper
 	o := options{engine: request.Engine, trap: request.Trap}

@@ -28,6 +28,7 @@ type options struct {
 	engine        string
 	trap          string
 	limits        policy.Limits
+	leaks         bool
 	gentle        bool
 	force         string
 	ignore        finding.Ignore
@@ -52,6 +53,7 @@ func (o *options) flags() cmdline.Flags {
 	flags.List(&o.ignoreFiles, "ignore-file", "read rules to ignore from `FILE`, besides any "+baseline.IgnoreName)
 	flags.StringVar(&o.baseline.name, "baseline", "", "leave alone the known causes in `FILE`, and fail on any other")
 	flags.BoolVar(&o.baseline.update, "update-baseline", false, "write what this run finds to the file of --baseline")
+	flags.BoolVar(&o.leaks, "leaks", false, "also report the goroutines, listeners and connections that Go tests leave")
 	flags.BoolVar(&o.killSurvivors, "kill-survivors", false, "end the processes that outlive the command")
 	flags.Time(&o.limits.Hold, "hold", 100*time.Millisecond,
 		"hold a write for up to `TIME`, such as 1s, while its test sleeps or waits")
@@ -89,6 +91,8 @@ func parse(args []string) (o *options, command []string, err error) {
 		err = fmt.Errorf("a replay only pauses, and watches nothing, so it cannot go with --%s", besideReplay(flags))
 	case o.gentle && o.force != "hidden":
 		err = errors.New("--gentle forces nothing, so it cannot go with --force")
+	case o.leaks && o.engine == "syscall":
+		err = errors.New("--leaks needs the hooks, so it cannot go with --engine syscall")
 	case o.baseline.update && o.baseline.name == "":
 		err = errors.New("--update-baseline needs a file; write probe --baseline FILE --update-baseline COMMAND")
 	case min(o.limits.Hold, o.limits.Settle) < time.Millisecond || max(o.limits.Hold, o.limits.Settle) > maxDelay:
@@ -102,7 +106,7 @@ func parse(args []string) (o *options, command []string, err error) {
 // besideReplay returns a flag that was given and is not a replay's, or "".
 func besideReplay(flags cmdline.Flags) (name string) {
 	flags.Visit(func(f *flag.Flag) {
-		if !why.IsReplayFlag(f.Name) {
+		if !why.IsReplayFlag(f.Name) && f.Name != "leaks" {
 			name = f.Name
 		}
 	})

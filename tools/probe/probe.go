@@ -15,8 +15,10 @@ import (
 	"github.com/afterclose/afterclose/stress/support/gocmd"
 	"github.com/afterclose/afterclose/stress/support/outfile"
 	"github.com/afterclose/afterclose/tools/probe/internal/engine"
+	"github.com/afterclose/afterclose/tools/probe/internal/engine/hidden"
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/agent"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 	"github.com/afterclose/afterclose/tools/probe/internal/stresslink"
 )
 
@@ -90,6 +92,9 @@ func (o *options) watch(command engine.Command) (*finding.Report, error) {
 	config := engine.Config{
 		Command: command, Limits: o.limits, Ignore: o.ignore, KillSurvivors: o.killSurvivors, Signals: catchSignals(),
 	}
+	if o.leaks {
+		config.Census = census.Quick
+	}
 	terminal := isTerminal(os.Stderr)
 	var progress *progress
 	if terminal {
@@ -102,6 +107,7 @@ func (o *options) watch(command engine.Command) (*finding.Report, error) {
 		r = &finding.Report{Command: command.Args, Status: cmdline.StatusFault}
 		r.Doubts = []finding.Doubt{{Text: err.Error()}}
 	}
+	hidden.JudgeLeaks(r, o.known)
 	r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
 		return f.Tentative || o.ignore.CoversFinding(f)
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/afterclose/afterclose/stress/support/gocmd"
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/agent"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/policy"
 )
 
@@ -40,6 +41,7 @@ type Config struct {
 	Limits        policy.Limits
 	Ignore        finding.Ignore // writes that it covers are not held
 	KillSurvivors bool
+	Census        census.Manner // it takes the hooks
 
 	// Journal is set if the user does not see this run. It must then leave the user's
 	// files as they are, and none of its processes is a wanted daemon.

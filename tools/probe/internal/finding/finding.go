@@ -251,7 +251,8 @@ func (r *Report) Finish(ignore Ignore) {
 			merged = append(merged, f)
 			continue
 		}
-		merged[i].Count++
+		merged[i].Count += f.Count
+		merged[i].noteOtherLeak(f)
 		merged[i].Tests = append(merged[i].Tests, f.Test)
 		if f.Outweighs(merged[i]) {
 			f.Count = merged[i].Count
@@ -272,6 +273,17 @@ func (r *Report) Finish(ignore Ignore) {
 		r.Verdict = Inconclusive
 	default:
 		r.Verdict = Clean
+	}
+}
+
+// noteOtherLeak names the line that has started another leak of f's cause.
+func (f *Finding) noteOtherLeak(other Finding) {
+	if f.Kind != Leak {
+		return
+	}
+	start := cmp.Or(other.FramesToChange()...)
+	if start != cmp.Or(f.FramesToChange()...) && !slices.Contains(f.With, start) {
+		f.With = append(f.With, start)
 	}
 }
 

@@ -15,7 +15,22 @@ type Leads struct {
 	Delays   []Doubt           // on the tests that failed in a run that spared their removals
 	Stopped  string            // the file at which a guard ended part of a hidden run
 
+	Leftovers []Leftover // with --leaks, until they have been judged
+	Counted   bool       // some package has had its census
+
 	CutShortBy os.Signal // what ended the hidden runs early, after the command itself had ended
+}
+
+// A Leftover is a goroutine or a socket that a test has left, and that may be a leak.
+type Leftover struct {
+	Finding
+	Pass   int           // which run of its test, as under -count
+	Took   time.Duration // that run
+	Origin string        // the test, and its line that has led to it
+
+	Stays       bool // nothing that is under way can end it
+	Unreachable bool // nor can anything else, as the collector has shown
+	AwaitsIO    bool
 }
 
 // A TestID names a Go test or subtest. An empty Name stands for the examples and TestMain.

@@ -342,7 +342,7 @@ func (t *text) summary(r *Report, detailed bool) {
 		t.line()
 	}
 	outcome := t.paint(green, "clean")
-	if r.Directories == 0 {
+	if r.Directories == 0 && !r.Counted {
 		outcome = "no findings"
 	}
 	switch r.Verdict {
@@ -368,6 +368,9 @@ func (t *text) summary(r *Report, detailed bool) {
 	watched := "watched the removal of " + display.Plural(r.Directories, "directory", "directories")
 	if r.Directories == 0 {
 		watched = "no directory was removed, so there was no removal to watch"
+	}
+	if r.Counted {
+		watched = "looked for leaks; " + watched
 	}
 	t.line("probe: ", outcome, "; ", watched, notes)
 }

@@ -5,8 +5,8 @@
 // A hooked package gets a statement at each of its points, and the files of its
 // folder in std. The go command builds no package that the tests do not import,
 // so the engine is merged in: package hookapi into runtime, and packages trace,
-// policy, agent and pause into testing. These guests may import only each other and
-// what their host imports, must compile with the oldest Go that is supported, and
+// policy, agent, pause and census into testing. These guests may import only each other
+// and what their host imports, must compile with the oldest Go that is supported, and
 // cannot use a bare top-level name as the key of a map or an array.
 package inject
 
@@ -25,6 +25,7 @@ import (
 	"strings"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/agent"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/hookapi"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/pause"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/policy"
@@ -43,7 +44,7 @@ const always = "missing.go"
 func guestSources() map[string]embed.FS {
 	return map[string]embed.FS{
 		"hookapi": hookapi.Source, "trace": trace.Source, "policy": policy.Source, "agent": agent.Source,
-		"pause": pause.Source,
+		"pause": pause.Source, "census": census.Source,
 	}
 }
 

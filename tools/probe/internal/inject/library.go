@@ -47,7 +47,7 @@ func HookLibrary(src, arch string, target Target) error {
 }
 
 // hookedPackages returns the packages that have hook points.
-func hookedPackages() []string { return []string{"runtime", "syscall", "os", "testing"} }
+func hookedPackages() []string { return []string{"runtime", "syscall", "os", "net", "testing"} }
 
 // inPlace turns a file that was made for the compiler into one for the go command.
 func inPlace(text []byte) []byte {

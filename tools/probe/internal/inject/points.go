@@ -102,6 +102,11 @@ func pointsOf(pkg string) []hookPoint {
 			{In: "Process.Signal", Code: "if probeSignalsLate($0, $1) { return nil }"},
 			{In: "Exit", Before: "runtime_beforeExit(", Code: "probeExit($0)"},
 		}
+	case "net":
+		return []hookPoint{
+			{In: "netFD.setAddr", Code: "probeOpened($0, $2)"},
+			{In: "netFD.Close", Code: "probeClosed($0)"},
+		}
 	case "testing":
 		return []hookPoint{
 			{In: "common", Code: "probe probeTest"},

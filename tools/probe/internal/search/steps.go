@@ -181,8 +181,7 @@ func (s *searcher) asideTrials(sc *scope, visits []pause.Visit) (trials []Trial)
 	}
 	random := rand.New(rand.NewPCG(1, uint64(len(s.history.runs))))
 	for i := range min(max(2*len(visits), fewest), most) {
-		// Many pauses can undo each other, and few can miss the place, so each density wins somewhere.
-		oneIn := []int{8, 2, 32}[i%3]
+		oneIn := pause.Density(uint64(i))
 		// On one processor the order is the same every time, which helps the shrinking.
 		plan := pause.Plan{Seed: random.Uint64(), OneCPU: i%4 != 3, Survey: i%5 == 4}
 		for _, j := range random.Perm(len(visits))[:max(1, len(visits)/oneIn)] {

@@ -23,6 +23,7 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/engine"
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/agent"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/policy"
 )
 
@@ -38,6 +39,7 @@ type Order struct {
 	Only     map[string][]string
 	Patience time.Duration
 	Journal  agent.Journal
+	Census   census.Manner
 }
 
 // Engine runs a command gently, and then its suspects out of sight.
@@ -119,18 +121,19 @@ func cancelAtSignal(ctx context.Context, cancel func(error), signals <-chan engi
 func (s *search) run() error {
 	budget := max(s.elapsed/budgetShare, leastBudget)
 	chosen, rest := choose(s.suspects(), budget)
-	if len(chosen) > 0 && !s.whole && s.config.GoTest == nil && !s.config.TestBinary {
+	if len(chosen) > 0 && !s.whole && !s.canPickTests() {
 		s.doubt("some tests need longer delays to be checked, and only the command knows how to run them\n" +
 			"Give probe the go test itself, or run it with --force late.")
 		return nil
 	}
-	if len(chosen) > 0 {
+	if len(chosen)+len(s.report.Leftovers) > 0 {
 		journal, err := s.beginJournal()
 		if err != nil {
 			return fmt.Errorf("cannot prepare the hidden runs: %w", err)
 		}
 		defer journal.Remove() //nolint:errcheck // the next run tries again
 	}
+	s.judgeLeaks()
 	faulty, spoiled := s.check(chosen)
 	// A finding lists all the tests that it shows in.
 	more := alike(rest, faulty)
@@ -146,6 +149,8 @@ func (s *search) run() error {
 	}
 	return nil
 }
+
+func (s *search) canPickTests() bool { return s.config.GoTest != nil || s.config.TestBinary }
 
 // beginJournal takes the project to be the working directory and those of the packages.
 func (s *search) beginJournal() (*scratch.Dir, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/engine"
 	"github.com/afterclose/afterclose/tools/probe/internal/engine/outside"
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 )
 
 // Engine runs a command with the hooks in its Go tests.
@@ -57,6 +58,9 @@ func (e Engine) Run(config engine.Config) (*finding.Report, error) {
 	results.sayWhatWasWatched(r, config.Command, e.Assist || e.TrapsLater)
 	if results.Complete() {
 		results.addLeads(r)
+	}
+	if config.Census != census.Off {
+		session.addLeftovers(r, results)
 	}
 	switch {
 	case r.Status == 0, r.Interrupted:

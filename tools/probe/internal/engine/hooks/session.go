@@ -27,7 +27,7 @@ func Open(config engine.Config, assist bool) (*Session, error) {
 	}
 	s := &Session{dir: dir, config: agent.Config{
 		Dir: dir.Path, Limits: config.Limits, Assist: assist, Only: config.Only, Journal: config.Journal,
-		Patience: config.Patience, Keep: config.Keep,
+		Patience: config.Patience, Keep: config.Keep, Census: int(config.Census),
 		IgnorePaths: config.Ignore.PathGlobs(), IgnoreFunctions: config.Ignore.Functions,
 	}}
 	err = os.WriteFile(filepath.Join(dir.Path, inject.CompiledFile), nil, 0o600)

@@ -20,6 +20,10 @@ import (
 // Users have these names checked in. To change how one is spelt takes a new version of the baseline's format.
 func Culprit(f finding.Finding, environ []string) string {
 	switch {
+	case f.Kind == finding.Leak && f.Op != finding.LeakedGoroutine:
+		return f.Op + " " + call(f.Stack)
+	case f.Kind == finding.Leak && len(f.Stack) == 0: // it has yet to start
+		return call(slices.Concat(f.ArmedAt, f.StartedBy, []finding.Frame{{}}))
 	case len(f.Stack) == 0, f.Kind == finding.Survivor, f.Writer == finding.Child:
 		return process(f, environ)
 	case f.Kind == finding.OpenFile, f.Writer == finding.Self:

@@ -104,12 +104,13 @@ func Located(a trace.Actor) finding.Culprit {
 func locate(c *finding.Culprit, dir string) {
 	for _, stack := range c.Stacks() {
 		for i := range stack {
-			stack[i].File = locateFile(stack[i].File, dir)
+			stack[i].File = LocateFile(stack[i].File, dir)
 		}
 	}
 }
 
-func locateFile(file, dir string) string {
+// LocateFile does so for one file.
+func LocateFile(file, dir string) string {
 	if filepath.IsAbs(file) {
 		return file
 	}

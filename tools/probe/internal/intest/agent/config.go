@@ -29,6 +29,7 @@ type Config struct {
 	Patience        time.Duration       // unless 0, a process that does nothing for so long is taken to hang, and ended
 	Keep            string              // a folder for test binaries that a hidden run may want, or ""
 	Journal         Journal             // "" unless the run is hidden, and must leave the user's files as they are
+	Census          int                 // a census.Manner, whose package imports this one
 	Nested          bool                // a test has started this process; this is not saved
 }
 
@@ -37,13 +38,13 @@ const (
 	nestedSuffix = "/."
 
 	configFile   = "config"
-	configHeader = "%d %d %d %t %t %d"
+	configHeader = "%d %d %d %t %t %d %d"
 )
 
 // Write saves the configuration in its folder.
 func (c Config) Write() error {
 	l := c.Limits
-	text := fmt.Sprintf(configHeader, l.Hold, l.Settle, l.Mode, l.Spare, c.Assist, c.Patience)
+	text := fmt.Sprintf(configHeader, l.Hold, l.Settle, l.Mode, l.Spare, c.Assist, c.Patience, c.Census)
 	for _, glob := range c.IgnorePaths {
 		text += "\npath " + strconv.Quote(glob)
 	}
@@ -88,7 +89,7 @@ func ReadConfig(dir string) (c Config, ok bool) {
 	lines := strings.Split(string(data), "\n")
 	c.Dir, c.Nested = strings.CutSuffix(dir, nestedSuffix)
 	l := &c.Limits
-	_, err = fmt.Sscanf(lines[0], configHeader, &l.Hold, &l.Settle, &l.Mode, &l.Spare, &c.Assist, &c.Patience)
+	_, err = fmt.Sscanf(lines[0], configHeader, &l.Hold, &l.Settle, &l.Mode, &l.Spare, &c.Assist, &c.Patience, &c.Census)
 	for _, line := range lines[1:] {
 		kind, quoted, _ := strings.Cut(line, " ")
 		rule, err := strconv.Unquote(quoted)

@@ -28,6 +28,7 @@ type Engine struct {
 	dying   bool // of a panic
 
 	binary    *Binary
+	isWanted  bool   // it is, whatever the leads
 	stoppedAt string // the file that the guard has kept from being changed
 
 	// Of the event in hand.

@@ -34,7 +34,7 @@ func (e *Engine) keepBinary() *Binary {
 // dropBinary frees the disk of one that no hidden run can want, as most are.
 func (e *Engine) dropBinary() {
 	wanted := func(run *Run) bool { return len(run.Leads) > 0 || len(run.Spawns) > 0 }
-	if e.binary != nil && !slices.ContainsFunc(e.tests.runs.all, wanted) {
+	if e.binary != nil && !e.isWanted && !slices.ContainsFunc(e.tests.runs.all, wanted) {
 		_ = os.Remove(e.binary.Args[0]) // the probe removes the folder in any case
 		e.binary = nil
 	}

@@ -70,7 +70,7 @@ func (e *Engine) quit() {
 func (e *Engine) save(runs []*Run) {
 	result := e.machine.Result()
 	o := &Outcome{
-		Process: e.process, Package: e.tests.pkg, RuntimeFile: runtimeFile(),
+		Process: e.process, Package: e.tests.pkg, RuntimeFile: RuntimeFile(),
 		Nested: e.config.Nested, Stopped: e.stoppedAt,
 		RanTests: e.tests.ranAny, Removals: e.files.removals,
 		Races: result.Races, Hidden: result.Hidden, Truncated: result.Truncated,
@@ -98,25 +98,28 @@ func (e *Engine) save(runs []*Run) {
 	e.saver.write(e.config.Dir, o)
 }
 
-// write replaces this process's file. If it cannot, the probe has gone or the
-// process has given up its rights, and there is nobody to tell.
-func (s *saver) write(dir string, o *Outcome) {
+func (s *saver) write(dir string, o *Outcome) { s.file = SaveJSON(dir, s.file, OutcomeSuffix, o) }
+
+// SaveJSON replaces a file or, if that is "", makes one in dir, and returns its name. If it
+// cannot, the probe has gone or the process has given up its rights, and there is nobody to tell.
+func SaveJSON[T any](dir, file, suffix string, value *T) string {
 	f, err := os.CreateTemp(dir, "")
 	if err != nil {
-		return
+		return file
 	}
-	if s.file == "" {
-		s.file = filepath.Join(dir, filepath.Base(f.Name())+OutcomeSuffix)
+	if file == "" {
+		file = filepath.Join(dir, filepath.Base(f.Name())+suffix)
 	}
-	_, err = f.Write(appendJSON(nil, reflect.ValueOf(o)))
+	_, err = f.Write(appendJSON(nil, reflect.ValueOf(value)))
 	closeErr := f.Close()
 	if err == nil && closeErr == nil {
-		_ = os.Rename(f.Name(), s.file)
+		_ = os.Rename(f.Name(), file)
 	}
+	return file
 }
 
 // appendJSON stands in for package json, which package testing does not import.
-// It knows the kinds that an Outcome is made of.
+// It knows the kinds that an Outcome and a census are made of.
 func appendJSON(out []byte, v reflect.Value) []byte {
 	switch {
 	case v.Kind() == reflect.Pointer && v.IsNil():

@@ -77,8 +77,8 @@ func Symbolize(pcs []uintptr) (frames []trace.Frame) {
 // AddedFile begins the name of each file that is added to the standard library.
 const AddedFile = "/afterclose-hooks-"
 
-// runtimeFile returns the name of a source file of package runtime.
-func runtimeFile() string {
+// RuntimeFile returns the name of a source file of package runtime.
+func RuntimeFile() string {
 	var pcs [1]uintptr
 	runtime.Callers(0, pcs[:])
 	f, _ := runtime.CallersFrames(pcs[:]).Next()

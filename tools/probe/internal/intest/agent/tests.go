@@ -110,6 +110,7 @@ func (e *Engine) testEvent(event *hookapi.Event) {
 		e.submit(e.newCall(trace.Exit, ""))
 	case hookapi.Quit:
 		e.process.Passed = !event.Failed
+		e.isWanted = event.Left
 		e.quit()
 	case hookapi.Crash:
 		e.dying = true

@@ -49,7 +49,7 @@ const (
 	Quit  // the last event; Failed if the exit status is not 0
 	Crash // nothing has recovered a panic
 
-	// Only package pause gets the rest.
+	// These are sent only to package pause.
 
 	Reach       // the goroutine is about to run the statement at Place
 	Start       // its go statement at Place has made the goroutine Handle, which is to run the function at PC
@@ -60,6 +60,13 @@ const (
 	Listen      // it is about to bind a port or a name that the system has not chosen
 	Example     // the one named Path begins, or with no Path, ends
 	Listed      // Path has the names of all the tests, a line each, in the order in which they would run
+
+	// The rest are sent only if there is a census.
+
+	Listening    // the socket Handle, of the network Path, has an address and no peer
+	Connected    // it has a peer
+	Disconnected // it is about to be closed, by the garbage collector if Failed
+	Count        // the process is about to exit
 )
 
 // A Place is where package inject has put a call in a user's code, whose own
@@ -79,6 +86,7 @@ type Event struct {
 	Test, Parent unsafe.Pointer // each a *agent.Test
 	Failed       bool
 	Ran          bool
+	Left         bool  // at Quit: the census has found something
 	Took         int64 // nanoseconds, at the end of a Test
 	Place        *Place
 	PC           uintptr
@@ -96,7 +104,9 @@ type Reply struct {
 	Off   bool  // the event's Place need not be heard from again
 	Hold  bool  // after Start: the new goroutine waits until it is released
 	Arm   int   // after Contest: the one to take
-	Delay int64 // after ChildStart or ChildSignal: for how long to stop the process
+	Delay int64 // after ChildStart or ChildSignal: for how long to stop the process; after Count: when to send another
+
+	Collect bool // after Count: collect garbage first
 }
 
 // A Lineage is where a goroutine or a timer came from.
@@ -119,6 +129,20 @@ type Goroutine struct {
 	// Unwaited, for a test, is the go statement of a goroutine that it has started or woken since its last wait.
 	Unwaited uintptr
 	Lineage
+}
+
+// StackDepth is how many calls of a stack a census keeps.
+const StackDepth = 32
+
+// A Remnant is a goroutine that a test has started, itself or through others.
+type Remnant struct {
+	Goroutine
+	Starter     uint64      // the goroutine of that test, which unlike Test never changes
+	Root        [12]uintptr // the callers of the test's own go statement
+	Stack       [StackDepth]uintptr
+	Waits       string // as a stack dump says it
+	Rounds      int    // how often it has blocked since that test ended
+	Unreachable bool   // so is all that it waits for, as of the last Collect
 }
 
 // ByTest is the Unseen of a test that has made all such calls itself.
@@ -150,7 +174,7 @@ type Timer struct {
 	Waiter   Goroutine // who sleeps, or waits on its channel
 	Callback uintptr   // the code of a time.AfterFunc, which has no Waiter
 	Addr     uintptr
-	Lineage  // of an AfterFunc
+	Lineage  // of an AfterFunc, or of the goroutine that waits for a deadline
 }
 
 // Runtime is what the hooks in package runtime offer while an Event is handled.
@@ -173,4 +197,8 @@ type Runtime struct {
 	Starved func() uint64 // how many have been put aside so far
 	// Hurry makes every test give way to each goroutine that it starts or wakes.
 	Hurry func()
+
+	Remnants func(most int, stacks bool) []Remnant
+	Fire     func(timer uintptr) // makes it due at once
+	SwitchOn func(*Place)
 }

@@ -3,6 +3,7 @@ package pause
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,12 @@ type Engine struct {
 	tests    map[uintptr]string // the top-level ones that are running, by their handle
 	stacks   stackReader
 	queue    queue
+	deadlock deadlockWatch
+
+	// In a suite.
+	topTests map[uint64]string // for the goroutine of each test and subtest
+	resting  []*hookapi.Place  // they are off until a top-level test begins or ends
+	turn     int               // how often one has
 
 	firstTest   time.Duration
 	overtakings int
@@ -45,7 +52,7 @@ func New(session Session, rt hookapi.Runtime) *Engine {
 		session: session, runtime: rt, started: rt.Now(),
 		temp:  filepath.Clean(os.TempDir()) + string(filepath.Separator),
 		rules: map[string][]*ruleState{}, sites: map[string]*siteState{},
-		programs: map[uintptr]string{}, tests: map[uintptr]string{},
+		programs: map[uintptr]string{}, tests: map[uintptr]string{}, topTests: map[uint64]string{},
 		stacks: stackReader{callers: rt.Callers, outermost: map[uintptr]string{}},
 	}
 	for _, rule := range session.Plan.Rules {
@@ -62,6 +69,7 @@ func (e *Engine) Handle(event hookapi.Event) hookapi.Reply {
 	switch event.Kind {
 	case hookapi.Tick:
 		e.tick()
+		e.watchForDeadlock()
 	case hookapi.Reach, hookapi.Start:
 		e.reach(event)
 	case hookapi.Contest:
@@ -94,6 +102,8 @@ func (e *Engine) Handle(event hookapi.Event) hookapi.Reply {
 	e.reply.Busy = len(e.queue.aside) > 0
 	if due, ok := e.queue.due(); ok {
 		e.reply.Due = e.started + int64(due)
+	} else if e.deadlock.next != 0 {
+		e.reply.Due = e.started + int64(e.deadlock.next)
 	}
 	return e.reply
 }
@@ -114,6 +124,9 @@ func (e *Engine) testEvent(event hookapi.Event) {
 	case hookapi.Listed:
 		r.Listed = strings.Fields(event.Path)
 		e.firstTest = e.now
+		if e.session.Plan.Deadlocks {
+			e.deadlock = deadlockWatch{next: e.now + deadlockGap, cCalls: runtime.NumCgoCall()}
+		}
 	case hookapi.EndRun:
 		r.TestTime = e.now - e.firstTest
 		r.Ended = true
@@ -124,15 +137,23 @@ func (e *Engine) testEvent(event hookapi.Event) {
 			r.Begun = append(r.Begun, event.Path)
 			r.Ran = true // it cannot skip
 			e.tests[handle] = event.Path
+			e.nextTurn(event.Path)
 		}
 	case hookapi.BeginTest:
+		top, _, isSubtest := strings.Cut(event.Path, "/")
+		e.topTests[e.self.ID] = top
 		// The root of all tests has no name.
-		if event.Path != "" && !strings.Contains(event.Path, "/") {
-			r.Begun = append(r.Begun, event.Path)
-			e.tests[uintptr(event.Test)] = event.Path
+		if top != "" && !isSubtest {
+			r.Begun = append(r.Begun, top)
+			e.tests[uintptr(event.Test)] = top
+			e.nextTurn(top)
 		}
 	case hookapi.EndTest:
 		r.Ran = r.Ran || event.Ran
+		// Parallel tests have all begun before the first goes on, and the next one goes on now.
+		if top, isTop := e.tests[uintptr(event.Test)]; isTop {
+			e.nextTurn(top)
+		}
 		delete(e.tests, uintptr(event.Test))
 	case hookapi.Fail:
 		e.failed = true
@@ -142,6 +163,20 @@ func (e *Engine) testEvent(event hookapi.Event) {
 			}
 		}
 	}
+}
+
+// nextTurn keeps a suite's first tests from using up the pauses. The goroutine in hand runs the named one.
+func (e *Engine) nextTurn(test string) {
+	if !e.session.Plan.Suite {
+		return
+	}
+	e.topTests[e.self.ID] = test // the examples share one
+	e.turn++
+	e.queue.refill(e.now)
+	for _, place := range e.resting {
+		e.runtime.SwitchOn(place)
+	}
+	e.resting = e.resting[:0]
 }
 
 func (e *Engine) finish() {

@@ -1,4 +1,4 @@
-// Package pause is the part of probe why that runs inside a Go test. It pauses goroutines
+// Package pause is the part of probe why and probe shake that runs inside a Go test. It pauses goroutines
 // at the places that a [Plan] names, and saves a [Record] of what it saw.
 //
 // It is compiled into package testing, within the bounds that package inject describes.
@@ -7,9 +7,19 @@ package pause
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 )
+
+// SeedVariable, where there is no plan, asks for one shaken run with that seed. It saves no record.
+const SeedVariable = "AFTERCLOSE_SHAKE"
+
+// Density returns in how many places one stands aside, in the so-manieth run.
+// Many pauses can undo each other, and few can miss the place, so each density wins somewhere.
+func Density(run uint64) (oneIn int) { return []int{8, 2, 32}[run%3] }
 
 // Variable names the folder that has the plan, and takes the records.
 const Variable = "AFTERCLOSE_PAUSES"
@@ -33,6 +43,9 @@ func Split(site string) (prefix, rest string) {
 	return "", site
 }
 
+// AnyTest, in a suite, is the sort of each test's own goroutine. No function has this name.
+const AnyTest = "a test"
+
 // A Rule asks for a pause.
 type Rule struct {
 	Site string
@@ -48,6 +61,14 @@ type Plan struct {
 	Seed   uint64
 	OneCPU bool
 	Survey bool // note every place that is reached, and every select that has a choice
+
+	// Suite says that the run is of many tests. A thin rule then counts the hits of each top-level test apart.
+	Suite bool
+	// OneIn, unless it is 0, gives one in so many places a thin rule, as the seed picks.
+	OneIn     int
+	Skip      []string // top-level tests that are not to run
+	Deadlocks bool     // end the run as soon as nothing can happen in it any more
+	Census    census.Manner
 }
 
 const (
@@ -72,11 +93,18 @@ type Session struct {
 func Enter() (s Session, ok bool) {
 	s.Dir, s.InChild = strings.CutSuffix(os.Getenv(Variable), nestedSuffix)
 	if s.Dir == "" {
-		return s, false
+		seed, err := strconv.ParseUint(os.Getenv(SeedVariable), 10, 64)
+		s.Plan = Plan{Seed: seed, Suite: true, OneIn: Density(seed)}
+		return s, err == nil
 	}
 	data, err := os.ReadFile(filepath.Join(s.Dir, planFile))
 	if err != nil || decode(data, &s.Plan) != nil {
 		return s, false // the probe has gone
+	}
+	if s.InChild { // a helper chooses its own tests, and may well idle
+		s.Plan.Skip = nil
+		s.Plan.Deadlocks = false
+		s.Plan.Census = census.Off
 	}
 	_ = os.Setenv(Variable, s.Dir+nestedSuffix) // the name and the value are valid
 	return s, true

@@ -17,6 +17,8 @@ const (
 	// Thin rules rest while goroutines have stood aside for more than this and a share of the run.
 	thinAllowance = 50 * time.Millisecond
 	thinShare     = 4
+	// Each test of a suite has this much, whatever those before it have used.
+	testAllowance = 3 * time.Millisecond
 
 	// A look at the goroutines is no snapshot, so all must be blocked at each look for this long.
 	// With I/O it is longer, since the kernel has yet to wake the thread that polls.
@@ -49,6 +51,10 @@ type queue struct {
 
 func (q *queue) allows(rule Rule, now time.Duration) bool {
 	return !rule.Thin || q.stoodAside < thinAllowance+now/thinShare
+}
+
+func (q *queue) refill(now time.Duration) {
+	q.stoodAside = min(q.stoodAside, thinAllowance+now/thinShare-testAllowance)
 }
 
 func (q *queue) isHolding(now time.Duration) bool {
@@ -92,6 +98,7 @@ func (e *Engine) tick() {
 	}
 	if len(q.aside) > 0 && (q.aside[0].due <= e.now || e.hasSettled()) {
 		e.record.Overran = e.record.Overran || (q.aside[0].due <= e.now && !e.ending)
+		e.record.Asides++
 		q.stoodAside += e.now - q.aside[0].since
 		e.release(q.aside[0])
 		q.aside = q.aside[1:]
@@ -106,14 +113,8 @@ func (e *Engine) release(p paused) {
 // hasSettled reports whether every goroutine that is not paused has been blocked for long enough.
 func (e *Engine) hasSettled() bool {
 	q := &e.queue
-	busy := e.runtime.Firing()
-	e.runtime.Goroutines(func(g hookapi.Goroutine) {
-		if g.State != hookapi.InSyscall || !q.isStuck(g, e.now) {
-			busy = true
-		}
-	})
 	switch {
-	case busy:
+	case e.othersRun():
 		q.quietSince = 0
 		return false
 	case q.quietSince == 0:
@@ -123,6 +124,21 @@ func (e *Engine) hasSettled() bool {
 		return e.now-q.quietSince >= settleIO
 	}
 	return e.now-q.quietSince >= settle
+}
+
+func (e *Engine) othersRun() bool {
+	busy := e.runtime.Firing()
+	e.runtime.Goroutines(func(g hookapi.Goroutine) {
+		if g.Addr != e.self.Addr && (g.State != hookapi.InSyscall || !e.queue.isStuck(g, e.now)) {
+			busy = true
+		}
+	})
+	return busy
+}
+
+// isAlone reports whether there is nobody for the goroutine in hand to stand aside for, as in most of a suite.
+func (e *Engine) isAlone() bool {
+	return len(e.queue.aside) == 0 && !e.runtime.AwaitsIO() && !e.othersRun()
 }
 
 func (q *queue) isStuck(g hookapi.Goroutine, now time.Duration) bool {

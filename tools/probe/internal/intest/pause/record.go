@@ -27,6 +27,10 @@ type Record struct {
 
 	// Overran says that a goroutine stood aside for as long as it may, since another never blocked.
 	Overran bool
+	// Asides is how many times a goroutine stood aside.
+	Asides int
+	// Deadlocked says that the run timed out early, since nothing could happen in it any more.
+	Deadlocked bool
 
 	UsesPort  bool // it bound an address that another run could want too
 	UsesFiles bool // it wrote outside its temporary directory
@@ -66,6 +70,9 @@ const recordPrefix = "record-"
 
 // save replaces what this process has saved before. A rename keeps a kill from leaving half of it.
 func (r *Record) save(dir string) {
+	if dir == "" {
+		return
+	}
 	name := strconv.Itoa(os.Getpid())
 	draft := filepath.Join(dir, "draft-"+name)
 	// A failure means that the probe has gone, or that a child runs as another user.
@@ -111,6 +118,8 @@ func (r *Record) add(other Record) {
 	r.TestTime = max(r.TestTime, other.TestTime)
 	r.FailedAt = append(r.FailedAt, other.FailedAt...)
 	r.Overran = r.Overran || other.Overran
+	r.Asides += other.Asides
+	r.Deadlocked = r.Deadlocked || other.Deadlocked
 	r.UsesPort = r.UsesPort || other.UsesPort
 	r.UsesFiles = r.UsesFiles || other.UsesFiles
 }

@@ -19,6 +19,10 @@ const (
 	SurveyedHits = 500
 	// maxHits is how many a rule without a Hit looks at, for the same reason.
 	maxHits = 5000
+	// turnHits takes its place in a suite, for the time between the starts or ends of two top-level tests.
+	turnHits = 100
+	// thinContests are those in which a thin rule picks a select's arm. For ever, it could starve the others.
+	thinContests = 8
 	// A thin rule pauses at each of the first few hits, where starts and shutdowns are.
 	thinFirst = 3
 	// notedHits are those that the search may try singly.
@@ -31,6 +35,17 @@ type ruleState struct {
 	rule  Rule
 	hits  int
 	taken int // its index in the record, plus one
+
+	byTest map[string]int // in a suite: the hits, of which those of the test in hand are above
+}
+
+// focus makes the hits those of one test.
+func (s *ruleState) focus(test string) {
+	if s.byTest == nil {
+		s.byTest = map[string]int{}
+	}
+	s.hits = s.byTest[test]
+	s.byTest[test]++ // the caller is about to count this one
 }
 
 // fires counts a hit by a goroutine of the rule's sort.
@@ -58,17 +73,50 @@ func (s *ruleState) isSpent() bool {
 type siteState struct {
 	hits   int
 	visits []int // indexes in the record
+
+	turn, inTurn int // in a suite: the last turn in which it was reached, and how often then
+}
+
+func (e *Engine) stateOf(site string) *siteState {
+	if e.sites[site] == nil {
+		e.sites[site] = new(siteState)
+	}
+	return e.sites[site]
+}
+
+// rests counts a hit in a suite, and reports whether there have been enough for this turn.
+func (e *Engine) rests(place *hookapi.Place) bool {
+	s := e.stateOf(place.Site)
+	if s.turn != e.turn {
+		s.turn = e.turn
+		s.inTurn = 0
+	}
+	s.inTurn++
+	if s.inTurn < turnHits {
+		return false
+	}
+	e.resting = append(e.resting, place)
+	return true
 }
 
 func (e *Engine) reach(event hookapi.Event) {
 	site := event.Place.Site
+	plan := &e.session.Plan
+	if plan.OneIn > 0 && e.rules[site] == nil && trace.MixText(trace.Mix(1, plan.Seed), site)%uint64(plan.OneIn) == 0 {
+		e.rules[site] = []*ruleState{{rule: Rule{Site: site, Thin: true}}}
+	}
 	rule := e.hit(site, event.PC)
-	e.reply.Off = !e.isWatched(site)
+	if plan.Suite && (plan.Survey || e.rules[site] != nil) {
+		e.reply.Off = e.rests(event.Place)
+	} else {
+		e.reply.Off = !e.isWatched(site)
+	}
 	switch {
 	case rule == nil:
 	case event.Kind == hookapi.Start:
 		e.reply.Hold = true
 		e.hold(uint64(event.Handle), *rule)
+	case rule.Thin && e.isAlone():
 	default:
 		e.reply.Wait = true
 		e.hold(e.self.Addr, *rule)
@@ -90,13 +138,19 @@ func (e *Engine) hit(site string, entry uintptr) (fired *Rule) {
 		return nil
 	}
 	pcs := e.stacks.read()
-	goroutine := e.stacks.goroutine(pcs)
+	goroutine := AnyTest
+	if !e.session.Plan.Suite || !e.inTest() {
+		goroutine = e.stacks.goroutine(pcs)
+	}
 	if e.session.Plan.Survey {
 		e.visit(site, goroutine, pcs)
 	}
 	for _, s := range rules {
 		if s.rule.In != "" && s.rule.In != goroutine {
 			continue
+		}
+		if e.session.Plan.Suite {
+			s.focus(e.topTests[e.self.Test])
 		}
 		if s.fires(e.session.Plan.Seed) && fired == nil && e.queue.allows(s.rule, e.now) {
 			fired = &s.rule
@@ -107,11 +161,7 @@ func (e *Engine) hit(site string, entry uintptr) (fired *Rule) {
 }
 
 func (e *Engine) visit(site, goroutine string, pcs []uintptr) {
-	s := e.sites[site]
-	if s == nil {
-		s = new(siteState)
-		e.sites[site] = s
-	}
+	s := e.stateOf(site)
 	s.hits++
 	visits := &e.record.Visits
 	i := slices.IndexFunc(s.visits, func(index int) bool { return (*visits)[index].Goroutine == goroutine })
@@ -142,7 +192,7 @@ func (e *Engine) noteTaken(s *ruleState, pcs []uintptr, entry uintptr) {
 		return
 	}
 	taken := Taken{Rule: s.rule, Hits: []int{s.hits}, InTest: e.inTest() && entry == 0, InChild: e.session.InChild}
-	isSmall := len(e.session.Plan.Rules) <= smallPlan
+	isSmall := len(e.session.Plan.Rules) <= smallPlan && !e.session.Plan.Suite
 	if isSmall {
 		taken.Stack = agent.Symbolize(pcs)
 		taken.StartedBy = agent.Symbolize(e.self.PCs[:])
@@ -168,7 +218,7 @@ func (e *Engine) contest(event hookapi.Event) {
 			continue
 		}
 		ready = append(ready, arm)
-		if rules := e.rules[arm]; len(rules) > 0 {
+		if rules := e.rules[arm]; len(rules) > 0 && e.picks(rules[0]) {
 			e.reply.Arm = i
 			e.noteTaken(rules[0], e.stacks.read(), 0)
 		}
@@ -186,6 +236,15 @@ func (e *Engine) contest(event hookapi.Event) {
 	}
 	(*choices)[i].Taken = taken
 	(*choices)[i].Others = slices.DeleteFunc(ready, func(arm string) bool { return arm == taken })
+}
+
+// picks counts a contest in which a rule's arm is ready, and reports whether it is to be taken.
+func (e *Engine) picks(s *ruleState) bool {
+	if e.session.Plan.Suite {
+		s.focus(e.topTests[e.self.Test])
+	}
+	s.hits++
+	return !s.rule.Thin || s.hits <= thinContests
 }
 
 func programName(path string) string { return strings.TrimSuffix(filepath.Base(path), ".exe") }

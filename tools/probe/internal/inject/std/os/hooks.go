@@ -104,6 +104,7 @@ func probeReaped() { runtime.ProbeSend(hookapi.Event{Kind: hookapi.Reaped}) }
 
 func probeExit(status int) {
 	runtime.ProbeSend(hookapi.Event{Kind: hookapi.Drain})
+	runtime.ProbeTakeCensus()
 	runtime.ProbeSend(hookapi.Event{Kind: hookapi.Exit})
 	runtime.ProbeSend(hookapi.Event{Kind: hookapi.Quit, Failed: status != 0})
 }

@@ -25,6 +25,8 @@ var probeEngine struct {
 	busy    atomic.Bool
 	usher   uint32 // a semaphore
 
+	counting atomic.Bool // there is a census
+
 	asleep atomic.Uint32 // whoever clears it must wake the monitor
 	alarm  note
 }
@@ -37,6 +39,7 @@ func ProbeStart(engine func(hookapi.Runtime) func(hookapi.Event) hookapi.Reply) 
 		Now: probeNow, Self: probeDescribeSelf, Callers: probeCallers, Look: probeLook, Goroutines: probeGoroutines,
 		Count: NumGoroutine, AwaitsIO: netpollAnyWaiters, Timers: probeTimers, Firing: probeIsFiring,
 		Release: probeRelease, Starve: probeStarve, Starved: probeStarved, Hurry: probeHurry,
+		Remnants: probeRemnants, Fire: probeFireNow, SwitchOn: probeSwitchOn,
 	})
 	if raceenabled {
 		probeEngine.racectx = racegostart(0)
@@ -57,11 +60,12 @@ func ProbeForeground() bool { return probeSelf().foreground }
 
 // ProbeSend shows the engine an event, and returns when the caller may go on.
 func ProbeSend(event hookapi.Event) (reply hookapi.Reply) {
-	if !probeEngine.on.Load() || (event.Kind > hookapi.Crash && !probeEngine.pausing.Load()) {
+	if !probeWants(event.Kind) {
 		return reply
 	}
 	self := probeSelf()
-	if self.inEngine || (event.Kind <= hookapi.OpenedRoot && probeEngine.paused.Load() > 0) {
+	opens := event.Kind <= hookapi.OpenedRoot || event.Kind == hookapi.Listening || event.Kind == hookapi.Connected
+	if self.inEngine || (opens && probeEngine.paused.Load() > 0) {
 		return reply
 	}
 	switch event.Kind {
@@ -80,6 +84,18 @@ func ProbeSend(event hookapi.Event) (reply hookapi.Reply) {
 		semacquire(&self.release)
 	}
 	return reply
+}
+
+func probeWants(kind hookapi.Kind) bool {
+	switch {
+	case !probeEngine.on.Load():
+		return false
+	case kind >= hookapi.Listening:
+		return probeEngine.counting.Load()
+	case kind > hookapi.Crash:
+		return probeEngine.pausing.Load()
+	}
+	return true
 }
 
 // probeHandle gives the engine its turn.

@@ -56,6 +56,12 @@ type probeG struct {
 	unwaited   uintptr       // likewise
 	unborn     bool          // it has not been let start
 	next       probeMark     // the go statement or the select that it is about to run
+
+	// As in hookapi.Remnant. A test's root is that of its latest go statement.
+	starter     probeRef
+	root        [len(hookapi.Remnant{}.Root)]uintptr
+	rounds      uint32
+	unreachable bool
 }
 
 // probeSelf returns the caller's state. A coroutine, a callback from C and a
@@ -99,6 +105,9 @@ func probeHere(lineage *probeLineage) {
 func probeGo() {
 	if gp := getg(); gp != gp.m.g0 && probeEngine.on.Load() {
 		probeHere(&gp.probe.child)
+		if gp.probe.foreground && probeEngine.counting.Load() {
+			probeNoteRoot(&gp.probe)
+		}
 	}
 }
 
@@ -124,6 +133,10 @@ func probeBorn(parent, child *g) bool {
 	child.probe = probeG{}
 	child.probe.id = child.goid
 	child.probe.lineage = parent.probe.child
+	if probeEngine.counting.Load() {
+		child.probe.starter = child.probe.lineage.test
+		child.probe.root = parent.probe.root
+	}
 	probeHandOver(parent, child)
 	return probePutAside(child, child.probe.lineage.test.live())
 }

@@ -50,6 +50,9 @@ func probeAt(place *hookapi.Place) {
 	}
 }
 
+// probeSwitchOn is here, where the race detector does not see it.
+func probeSwitchOn(place *hookapi.Place) { place.Off = false }
+
 // A probeMark tells newproc or selectgo which place its caller is at.
 type probeMark struct {
 	place  uintptr // it is a static variable

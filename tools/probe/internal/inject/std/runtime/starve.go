@@ -162,6 +162,9 @@ func probeYields(test *g) bool {
 
 // probeParked runs on the system stack when gp has been parked.
 func probeParked(gp *g) {
+	if gp.probe.starter.id != 0 && probeWaits[gp.waitreason].starvable && gp.probe.starter.live() == nil {
+		gp.probe.rounds++
+	}
 	// Neither a sleep nor a mutex is a wait for a goroutine.
 	if wait := &probeWaits[gp.waitreason]; gp.probe.unwaited != 0 && wait.starvable &&
 		wait.state != hookapi.Sleeping && wait.state != hookapi.Locking {

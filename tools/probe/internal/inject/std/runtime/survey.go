@@ -103,6 +103,9 @@ var probeFiring atomic.Int32
 
 func probeIsFiring() bool { return probeFiring.Load() > 0 }
 
+// probeFireNow is given a timer that its owner keeps alive.
+func probeFireNow(addr uintptr) { (*(**timer)(unsafe.Pointer(&addr))).reset(nanotime(), 0) }
+
 // probeTimers cannot allocate while it holds the locks, so it starts again if
 // the buffer proves too small.
 func probeTimers(buffer []hookapi.Timer, until int64) []hookapi.Timer {
@@ -176,6 +179,9 @@ func probeDescribeTimer(t *timer) (d hookapi.Timer, ok bool) {
 		d.Lineage = t.probe.describe()
 		return d, ok
 	case *pollDesc:
+		if waiter := max(arg.rg.Load(), arg.wg.Load()); waiter > pdWait {
+			d.Lineage = guintptr(waiter).ptr().probe.lineage.describe()
+		}
 		return d, ok
 	}
 	if !ok || waiter == nil || isSystemGoroutine(waiter, false) {

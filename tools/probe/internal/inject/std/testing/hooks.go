@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/agent"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/hookapi"
 )
 
@@ -25,10 +26,29 @@ var (
 func init() {
 	if config, ok := agent.Enter(); ok {
 		probeConfig = config
-		runtime.ProbeStart(func(rt hookapi.Runtime) func(hookapi.Event) hookapi.Reply { return agent.New(config, rt).Handle })
+		manner := census.Manner(config.Census)
+		if config.Nested {
+			manner = census.Off // a helper's tests are not those of the run
+		}
+		runtime.ProbeStart(probeWithCensus(manner, config.Dir, func(rt hookapi.Runtime) probeHandler {
+			return agent.New(config, rt).Handle
+		}))
 	} else {
 		probeStartPauses()
 	}
+}
+
+type (
+	probeHandler = func(hookapi.Event) hookapi.Reply
+	probeEngine  = func(hookapi.Runtime) probeHandler
+)
+
+func probeWithCensus(manner census.Manner, dir string, engine probeEngine) probeEngine {
+	if manner == census.Off {
+		return engine
+	}
+	runtime.ProbeCount()
+	return func(rt hookapi.Runtime) probeHandler { return census.New(manner, dir, rt).Beside(engine(rt)) }
 }
 
 func probeBeginRun(m *M) {

@@ -4,13 +4,14 @@ package testing
 
 import (
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/hookapi"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/pause"
 )
 
-var probeOneCPU bool
+var probePlan pause.Plan
 
 func probeStartPauses() {
 	session, ok := pause.Enter()
@@ -18,10 +19,10 @@ func probeStartPauses() {
 		runtime.ProbeStartPauses(nil)
 		return
 	}
-	probeOneCPU = session.Plan.OneCPU
-	runtime.ProbeStartPauses(func(rt hookapi.Runtime) func(hookapi.Event) hookapi.Reply {
+	probePlan = session.Plan
+	runtime.ProbeStartPauses(probeWithCensus(probePlan.Census, session.Dir, func(rt hookapi.Runtime) probeHandler {
 		return pause.New(session, rt).Handle
-	})
+	}))
 }
 
 // probeListed runs once the tests have been shuffled. By then -parallel has its default,
@@ -30,9 +31,17 @@ func probeListed(m *M) {
 	if !runtime.ProbePausing() {
 		return
 	}
-	if probeOneCPU {
+	if probePlan.OneCPU {
 		runtime.GOMAXPROCS(1)
 	}
+	skipped := map[string]bool{}
+	for _, name := range probePlan.Skip {
+		skipped[name] = true
+	}
+	// These are copies, since TestMain may run the tests twice.
+	m.tests = slices.DeleteFunc(slices.Clone(m.tests), func(t InternalTest) bool { return skipped[t.Name] })
+	m.examples = slices.DeleteFunc(slices.Clone(m.examples), func(e InternalExample) bool { return skipped[e.Name] })
+	m.fuzzTargets = slices.DeleteFunc(m.fuzzTargets, func(f InternalFuzzTarget) bool { return skipped[f.Name] })
 	var names []string
 	for _, test := range m.tests {
 		names = append(names, test.Name)

@@ -1,0 +1,5 @@
+//go:build ignore && !go1.26
+
+package runtime
+
+func probeCollect() { GC() }

@@ -1,0 +1,208 @@
+package census
+
+// This file follows the tests and their sockets, and makes the list at the end.
+
+import (
+	"os"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/agent"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/hookapi"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/trace"
+)
+
+// A Taker takes the census of the process that it is in.
+type Taker struct {
+	dir     string
+	runtime hookapi.Runtime
+	census  Census
+
+	tests    map[uint64]*testRun // by goroutine
+	running  map[unsafe.Pointer]*testRun
+	passes   map[string]int
+	sockets  map[uintptr]*socket // those that are open
+	finished bool                // the tests have all run
+	dropped  []*socket           // those that only the collector has closed
+	settling settling
+}
+
+// A testRun is one run of a test or a subtest.
+type testRun struct {
+	name         string
+	pass         int
+	began, ended time.Duration
+	failed       bool
+}
+
+func (t *testRun) top() string {
+	name, _, _ := strings.Cut(t.name, "/")
+	return name
+}
+
+// answers reports whether what a test has left counts. One that fails can skip the calls that would clear up.
+func (t *testRun) answers() bool { return t != nil && t.ended != 0 && !t.failed }
+
+type socket struct {
+	sort    Sort
+	network string
+	test    *testRun
+	stack   [hookapi.StackDepth]uintptr
+}
+
+// New returns a Taker that saves its census in a folder.
+func New(manner Manner, dir string, rt hookapi.Runtime) *Taker {
+	t := &Taker{
+		dir: dir, runtime: rt,
+		tests: map[uint64]*testRun{}, running: map[unsafe.Pointer]*testRun{},
+		passes: map[string]int{}, sockets: map[uintptr]*socket{},
+	}
+	t.census.Manner = manner
+	t.census.RuntimeFile = agent.RuntimeFile()
+	t.census.Dir, _ = os.Getwd() // without it, trimmed file names stay as they are
+	return t
+}
+
+// Beside returns an engine that does what another does, and takes the census too.
+func (t *Taker) Beside(engine func(hookapi.Event) hookapi.Reply) func(hookapi.Event) hookapi.Reply {
+	return func(event hookapi.Event) hookapi.Reply {
+		event.Left = len(t.census.Left) > 0
+		reply := engine(event)
+		if event.Kind != hookapi.Count {
+			t.note(event)
+		} else if t.finished {
+			wait, collect := t.settle()
+			reply.Delay = int64(wait)
+			reply.Collect = collect
+			if wait == 0 {
+				t.save()
+			}
+		}
+		return reply
+	}
+}
+
+func (t *Taker) now() time.Duration { return time.Duration(t.runtime.Now()) }
+
+func (t *Taker) note(event hookapi.Event) {
+	switch event.Kind {
+	case hookapi.BeginRun:
+		t.census.Package = event.Path
+	case hookapi.EndRun:
+		t.finished = true
+	case hookapi.BeginTest:
+		// The root of all tests has no name, and goes on to run the examples and the rest of TestMain.
+		if event.Path != "" {
+			t.passes[event.Path]++
+			test := &testRun{name: event.Path, pass: t.passes[event.Path], began: t.now()}
+			t.tests[t.runtime.Self().ID] = test
+			t.running[event.Test] = test
+		}
+	case hookapi.Fail:
+		if test := t.running[event.Test]; test != nil {
+			test.failed = true
+		}
+	case hookapi.EndTest:
+		if test := t.running[event.Test]; test != nil {
+			test.ended = t.now()
+			delete(t.running, event.Test)
+		}
+	case hookapi.Listening:
+		t.opened(event, Listener)
+	case hookapi.Connected:
+		t.opened(event, Connection)
+	case hookapi.Disconnected:
+		if s := t.sockets[event.Handle]; s != nil && event.Failed && len(t.dropped) < MaxLeft {
+			t.dropped = append(t.dropped, s)
+		}
+		delete(t.sockets, event.Handle)
+	}
+}
+
+func (t *Taker) opened(event hookapi.Event, sort Sort) {
+	if test := t.tests[t.runtime.Self().Test]; test != nil {
+		s := &socket{sort: sort, network: event.Path, test: test}
+		t.runtime.Callers(s.stack[:])
+		t.sockets[event.Handle] = s
+	}
+}
+
+// A likeness is equal for what needs only one Leftover.
+type likeness struct {
+	test        *testRun
+	stack       [hookapi.StackDepth]uintptr
+	started     hookapi.Lineage
+	unreachable bool
+}
+
+func (t *Taker) save() {
+	timers := t.timers(t.now() + Soon)
+	alike := map[likeness]*Leftover{}
+	// add reports whether it is the first of its likeness.
+	add := func(like likeness) (*Leftover, bool) {
+		l, known := alike[like]
+		if !known {
+			test := like.test
+			l = &Leftover{
+				Test: test.name, Pass: test.pass, Took: test.ended - test.began, Stack: symbolize(like.stack[:]),
+				Unreachable: like.unreachable, Pending: timers.pending[test.top()],
+			}
+			alike[like] = l
+			t.census.Left = append(t.census.Left, l)
+		}
+		l.Count++
+		return l, !known
+	}
+	remnants := t.runtime.Remnants(MaxLeft, true)
+	t.census.Truncated = len(remnants) == MaxLeft
+	for i := range remnants {
+		r := &remnants[i]
+		if !t.tests[r.Starter].answers() {
+			continue
+		}
+		l, isFirst := add(likeness{t.tests[r.Starter], r.Stack, r.Lineage, r.Unreachable})
+		if isFirst {
+			l.describe(r)
+		}
+		l.Moves = l.Moves || isActive(r.Goroutine) || len(timers.of[r.ID]) > 0
+		l.Rounds = min(l.Rounds, r.Rounds)
+	}
+	addSocket := func(s *socket, dropped bool) {
+		if s.test.answers() {
+			l, _ := add(likeness{test: s.test, stack: s.stack, unreachable: dropped})
+			l.Sort = s.sort
+			l.State = s.network
+		}
+	}
+	for _, s := range t.sockets {
+		addSocket(s, false)
+	}
+	for _, s := range t.dropped {
+		addSocket(s, true)
+	}
+	agent.SaveJSON(t.dir, "", Suffix, &t.census)
+}
+
+func (l *Leftover) describe(r *hookapi.Remnant) {
+	l.Started = symbolize(r.PCs[:])
+	l.Timed = r.Timed
+	l.Root = symbolize(r.Root[:])
+	l.Rounds = r.Rounds
+	l.Outside = r.State == hookapi.AwaitingIO || r.State == hookapi.InSyscall
+	switch {
+	case r.State == hookapi.InSyscall:
+		l.State = "syscall"
+	case r.Waits == "" || isActive(r.Goroutine):
+		l.State = "running"
+	default:
+		l.State = r.Waits
+	}
+}
+
+func symbolize(pcs []uintptr) []trace.Frame {
+	for len(pcs) > 0 && pcs[len(pcs)-1] == 0 {
+		pcs = pcs[:len(pcs)-1]
+	}
+	return agent.Symbolize(pcs)
+}
