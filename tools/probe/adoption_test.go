@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -17,8 +19,12 @@ func TestKnownAsksBaselineAndRules(t *testing.T) {
 	if o.known(survivor("daemon", "TestNew")) {
 		t.Error("a finding is known with no baseline")
 	}
-	o.baseline.file = baseline.New()
-	o.baseline.file.Add("process daemon")
+	o.baseline.Name = filepath.Join(t.TempDir(), "known")
+	file := baseline.New()
+	file.Add("process daemon")
+	if err := errors.Join(file.Write(o.baseline.Name), o.baseline.Open("probe", nil, "")); err != nil {
+		t.Fatal(err)
+	}
 	for _, f := range []finding.Finding{survivor("daemon", ""), survivor("agent", ""), survivor("new", "TestOld/a")} {
 		if !o.known(f) {
 			t.Errorf("%v of %q is not known", f.Command, f.Test)

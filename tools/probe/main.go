@@ -18,6 +18,7 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/inject"
 	"github.com/afterclose/afterclose/tools/probe/internal/report"
 	"github.com/afterclose/afterclose/tools/probe/internal/rm"
+	"github.com/afterclose/afterclose/tools/probe/internal/shake"
 	"github.com/afterclose/afterclose/tools/probe/internal/stresslink"
 	"github.com/afterclose/afterclose/tools/probe/internal/why"
 )
@@ -40,7 +41,9 @@ func run(args []string) (status int, err error) {
 	if len(args) > 0 {
 		switch args[0] {
 		case "why":
-			return explain(args[1:])
+			return searchWith(why.Main, args[1:])
+		case "shake":
+			return searchWith(shake.Main, args[1:])
 		case "stress":
 			return stress(args[1:])
 		case "rm":
@@ -73,16 +76,16 @@ func run(args []string) (status int, err error) {
 		if err := returnToCaller(); err != nil {
 			return cmdline.StatusFault, err
 		}
-		return o.replay.Run(command)
+		return o.replay.Run(command, o.leaks, styleFor(os.Stderr))
 	}
 	return o.probe(command)
 }
 
-func explain(args []string) (status int, err error) {
+func searchWith(command func([]string, finding.Style, bool) (int, error), args []string) (status int, err error) {
 	if err := returnToCaller(); err != nil {
 		return cmdline.StatusFault, err
 	}
-	return why.Main(args, styleFor(os.Stdout), isTerminal(os.Stderr))
+	return command(args, styleFor(os.Stdout), isTerminal(os.Stderr))
 }
 
 func stress(args []string) (status int, err error) {

@@ -33,7 +33,8 @@ type options struct {
 	force         string
 	ignore        finding.Ignore
 	ignoreFiles   []string
-	baseline      baselineOptions
+	baseline      baseline.Use
+	partial       bool // the command is seen to leave out some tests
 	replay        why.Replay
 	killSurvivors bool
 	verbose       bool
@@ -51,8 +52,7 @@ func (o *options) flags() cmdline.Flags {
 		"ignore programs and scripts named by `GLOB`, and what they start")
 	flags.List(&o.ignore.Tests, "ignore-test", "ignore tests named by `GLOB`, and their subtests")
 	flags.List(&o.ignoreFiles, "ignore-file", "read rules to ignore from `FILE`, besides any "+baseline.IgnoreName)
-	flags.StringVar(&o.baseline.name, "baseline", "", "leave alone the known causes in `FILE`, and fail on any other")
-	flags.BoolVar(&o.baseline.update, "update-baseline", false, "write what this run finds to the file of --baseline")
+	o.baseline.Declare(flags)
 	flags.BoolVar(&o.leaks, "leaks", false, "also report the goroutines, listeners and connections that Go tests leave")
 	flags.BoolVar(&o.killSurvivors, "kill-survivors", false, "end the processes that outlive the command")
 	flags.Time(&o.limits.Hold, "hold", 100*time.Millisecond,
@@ -93,7 +93,7 @@ func parse(args []string) (o *options, command []string, err error) {
 		err = errors.New("--gentle forces nothing, so it cannot go with --force")
 	case o.leaks && o.engine == "syscall":
 		err = errors.New("--leaks needs the hooks, so it cannot go with --engine syscall")
-	case o.baseline.update && o.baseline.name == "":
+	case o.baseline.Update && o.baseline.Name == "":
 		err = errors.New("--update-baseline needs a file; write probe --baseline FILE --update-baseline COMMAND")
 	case min(o.limits.Hold, o.limits.Settle) < time.Millisecond || max(o.limits.Hold, o.limits.Settle) > maxDelay:
 		err = fmt.Errorf("--hold and --settle must lie between 1ms and %v", maxDelay)

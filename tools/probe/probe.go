@@ -31,7 +31,7 @@ func (o *options) probe(args []string) (status int, err error) {
 	if err := returnToCaller(); err != nil {
 		return cmdline.StatusFault, err
 	}
-	o.baseline.partial = isPartial(args, o.baseline.name)
+	o.partial = isPartial(args, o.baseline.Name)
 	if len(args) == 0 {
 		args, err = gocmd.Default()
 		if err != nil {
@@ -41,11 +41,10 @@ func (o *options) probe(args []string) (status int, err error) {
 	outputName := cmp.Or(o.json, finding.BazelOutputs())
 	output := outfile.Output{Flag: "--json", Name: outputName, Sort: outfile.Report("probe")}
 	// This comes first, since after a slip the command is not what the user meant.
-	typed := cmdline.Typed("probe", os.Args[1:])
-	if err := output.Check(typed); err != nil {
+	if err := output.Check(cmdline.Typed("probe", os.Args[1:])); err != nil {
 		return cmdline.StatusFault, err
 	}
-	if err := o.readKnown(typed); err != nil {
+	if err := o.readKnown(); err != nil {
 		return cmdline.StatusFault, err
 	}
 	path, status, err := cmdline.LookPath(args[0])
@@ -111,10 +110,10 @@ func (o *options) watch(command engine.Command) (*finding.Report, error) {
 	r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
 		return f.Tentative || o.ignore.CoversFinding(f)
 	})
-	var remarks remarks
-	if started && o.baseline.file != nil {
+	var remarks []string
+	if started && o.baseline.Name != "" {
 		var updateErr error
-		remarks, updateErr = o.baseline.apply(r, err != nil)
+		remarks, updateErr = o.applyBaseline(r, err != nil)
 		err = errors.Join(err, updateErr)
 	}
 	r.Finish(o.ignore)
@@ -123,7 +122,7 @@ func (o *options) watch(command engine.Command) (*finding.Report, error) {
 		style := styleFor(os.Stderr)
 		style.Verbose = o.verbose
 		fmt.Fprint(os.Stderr, r.Text(style))
-		remarks.deliver(os.Stderr, r)
+		deliver(remarks, os.Stderr, r)
 	}
 	return r, err
 }

@@ -30,9 +30,10 @@ const (
 	Loaded    Level = "loaded"    // a busy loop for each core
 	Saturated Level = "saturated" // several, and synced writes to the disk
 	Stalled   Level = "stalled"   // no load: the runner pauses the command instead
+	Shaken    Level = "shaken"    // no load: the tests are built with places at which goroutines stand aside
 )
 
-// Levels lists them all.
+// Levels lists those that suit any command.
 func Levels() []Level { return []Level{Idle, Loaded, Saturated, Stalled} }
 
 const (

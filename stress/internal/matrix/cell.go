@@ -103,6 +103,10 @@ func (r *runner) runWorkers(ctx context.Context, processes *quiesce.Owner, c *ce
 		Pauses:  load.Level(c.Load) == load.Stalled,
 		Probe:   r.Probe.Path,
 	}
+	if load.Level(c.Load) == load.Shaken {
+		plan.Steps = r.shakenSteps
+		plan.Shaken = true
+	}
 	workers := r.parallel
 	if r.runs > 0 {
 		workers = min(workers, r.runs)

@@ -12,10 +12,12 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"github.com/afterclose/afterclose/quiesce/support/scratch"
 	"github.com/afterclose/afterclose/quiesce/support/secret"
+	"github.com/afterclose/afterclose/stress/internal/load"
 	"github.com/afterclose/afterclose/stress/support/cmdline"
 	"github.com/afterclose/afterclose/stress/support/gocmd"
 	"github.com/afterclose/afterclose/stress/support/result"
@@ -40,6 +42,9 @@ type Probe struct {
 
 	// WithHooks returns a go test that builds with the hooks. It may keep files in dir.
 	WithHooks func(test *gocmd.Command, dir string) (*gocmd.Command, error)
+
+	// WithPlaces is like WithHooks, and adds the places at which a shaken run pauses.
+	WithPlaces func(test *gocmd.Command, dir string) (*gocmd.Command, error)
 
 	// Finding reads JSON reports, one after another, and returns the late call that
 	// explains a failure. Its Title is empty if there is none.
@@ -91,6 +96,8 @@ type runner struct {
 	steps   []trial.Step
 	status  *statusLine
 	tally
+
+	shakenSteps []trial.Step // the other loads test the build that the user ships
 }
 
 func (r *runner) run(ctx context.Context) (status int, err error) {
@@ -153,7 +160,13 @@ func (r *runner) plan(ctx context.Context, path string) error {
 	if r.probe && r.Probe.Path == "" {
 		return errors.New("--probe needs the probe command; under Bazel, use --run_under")
 	}
-	if test := gocmd.Parse(r.command); test != nil {
+	test := gocmd.Parse(r.command)
+	if slices.Contains(r.loads, load.Shaken) {
+		if err := r.compileShaken(ctx, test); err != nil || len(r.loads) == 1 {
+			return err
+		}
+	}
+	if test != nil {
 		if err := r.compile(ctx, test); err != nil {
 			return err
 		}
@@ -184,12 +197,31 @@ func (r *runner) compile(ctx context.Context, test *gocmd.Command) (err error) {
 			return err
 		}
 	}
-	var untested []string
-	r.steps, untested, err = trial.Compile(ctx, test, r.scratch)
+	r.steps, err = r.build(ctx, test)
+	return err
+}
+
+func (r *runner) compileShaken(ctx context.Context, test *gocmd.Command) (err error) {
+	switch {
+	case test == nil || r.Probe.WithPlaces == nil:
+		return errors.New("the load shaken has to build the tests, so the command must be a go test")
+	case r.probe:
+		return errors.New("the load shaken cannot go with --probe: a run has the pauses of one or of the other")
+	}
+	r.status.show("compiling with places to pause")
+	test, err = r.Probe.WithPlaces(test, r.scratch)
+	if err == nil {
+		r.shakenSteps, err = r.build(ctx, test)
+	}
+	return err
+}
+
+func (r *runner) build(ctx context.Context, test *gocmd.Command) ([]trial.Step, error) {
+	steps, untested, err := trial.Compile(ctx, test, r.scratch)
 	for _, name := range untested {
 		r.skip(result.Skip{Package: name, Reason: result.NoTestFiles}, nil)
 	}
-	return err
+	return steps, err
 }
 
 // conclude shows and saves whatever results there are.

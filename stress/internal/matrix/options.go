@@ -58,7 +58,7 @@ func (o *options) flags() cmdline.Flags {
 		set(&o.runs, number(maxRuns)))
 	flags.Func("time", "start no run after `TIME`, such as 5m, which the cells share, except each cell's first",
 		set(&o.time, duration))
-	flags.Func("load", "the loads, as a `LIST` (default idle,loaded,saturated,stalled)",
+	flags.Func("load", "the loads, as a `LIST` (default idle,loaded,saturated,stalled); go test can be shaken too",
 		set(&o.loads, list(level)))
 	flags.Func("procs", "the values of GOMAXPROCS, as a `LIST` (default 1,2,4)",
 		set(&o.procs, list(number(maxProcs))))
@@ -101,8 +101,9 @@ func duration(text string) (time.Duration, error) {
 }
 
 func level(text string) (load.Level, error) {
-	if !slices.Contains(load.Levels(), load.Level(text)) {
-		return "", fmt.Errorf("no load is called %q; choose from %v", text, load.Levels())
+	all := append(load.Levels(), load.Shaken)
+	if !slices.Contains(all, load.Level(text)) {
+		return "", fmt.Errorf("no load is called %q; choose from %v", text, all)
 	}
 	return load.Level(text), nil
 }

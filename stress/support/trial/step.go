@@ -9,10 +9,12 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/afterclose/afterclose/quiesce/support/proc"
 	"github.com/afterclose/afterclose/stress/internal/stall"
+	"github.com/afterclose/afterclose/stress/support/gocmd"
 )
 
 const (
@@ -59,7 +61,11 @@ func (s *server) step(r *Run, index int, dir string) error {
 		return err
 	}
 	defer out.Close() //nolint:errcheck // only read
-	err = s.tree.start(&step, step.envIn(dir), []*os.File{s.null, theirs, theirs})
+	env := step.envIn(dir)
+	if s.Shaken {
+		env = gocmd.Setenv(env, ShakeVariable, strconv.FormatUint(r.Seed, 10))
+	}
+	err = s.tree.start(&step, env, []*os.File{s.null, theirs, theirs})
 	_ = theirs.Close() // the command has its own copy
 	if err != nil {
 		return startError{fmt.Errorf("%q: %w", step.Path, err)}

@@ -25,12 +25,16 @@ import (
 // ReportVariable names a file to which each probe inside a run adds its JSON report.
 const ReportVariable = "AFTERCLOSE_STRESS_REPORTS"
 
+// ShakeVariable gives a shaken run its seed. The probe's hooks read it.
+const ShakeVariable = "AFTERCLOSE_SHAKE"
+
 // A Plan says what a run is.
 type Plan struct {
 	Steps   []Step        // a run makes them all, even if one fails
 	Scratch string        // where the runs' directories go
 	Timeout time.Duration // for each step
 	Pauses  bool          // pause the tree at times that the seed fixes
+	Shaken  bool          // set ShakeVariable
 	Probe   string        // an executable that only watches the others, and is not asked for a dump
 
 	// Closely makes every run notable, and leaves it to the caller to learn whether any test ran.

@@ -18,4 +18,19 @@ func CauseOf(f finding.Finding, environ []string) Cause {
 	return newCause(string(f.Kind) + " " + culprit)
 }
 
+// FlakeKind begins the entry of a flaky test.
+const FlakeKind = "flake"
+
+// CauseOfFlake names a flake by its top-level test, since the next search may well find another line.
+func CauseOfFlake(pkg, test string) Cause {
+	top, _, _ := strings.Cut(test, "/")
+	return newCause(FlakeKind + " " + display.Safe(pkg+" "+top))
+}
+
+// Kind returns the first word of an entry.
+func (c Cause) Kind() string {
+	kind, _, _ := strings.Cut(string(c), " ")
+	return kind
+}
+
 func newCause(text string) Cause { return Cause(strings.Join(strings.Fields(text), " ")) }

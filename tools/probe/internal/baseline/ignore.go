@@ -1,6 +1,7 @@
 package baseline
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,4 +96,19 @@ func addRule(ig *finding.Ignore, sort, value string) (ok bool) {
 // isQuoted spots a value that was copied from a shell's command line, and would match nothing.
 func isQuoted(value string) bool {
 	return len(value) >= 2 && value[0] == value[len(value)-1] && (value[0] == '\'' || value[0] == '"')
+}
+
+// ReadIgnores adds the rules of the files that serve the working directory, and those of some others.
+func ReadIgnores(others []string, ignore *finding.Ignore) error {
+	var found []string
+	// A link may lead into the middle of a repository. A directory that has gone holds no rules.
+	if dir, err := filepath.EvalSymlinks(Absolute(".")); err == nil {
+		found = FindIgnoreFiles(dir)
+	}
+	for _, name := range append(found, others...) {
+		if err := ReadIgnore(name, ignore); err != nil {
+			return fmt.Errorf("cannot read the rules to ignore: %w", err)
+		}
+	}
+	return nil
 }

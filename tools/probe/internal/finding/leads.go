@@ -26,12 +26,16 @@ type Leftover struct {
 	Finding
 	Pass   int           // which run of its test, as under -count
 	Took   time.Duration // that run
+	Name   string        // such as "a goroutine from Open (db.go:12)"
 	Origin string        // the test, and its line that has led to it
 
 	Stays       bool // nothing that is under way can end it
 	Unreachable bool // nor can anything else, as the collector has shown
 	AwaitsIO    bool
 }
+
+// Failure returns its words as the failure of a test.
+func (l Leftover) Failure() string { return "it leaves " + l.Name }
 
 // A TestID names a Go test or subtest. An empty Name stands for the examples and TestMain.
 type TestID struct{ Package, Name string }

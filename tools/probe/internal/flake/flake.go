@@ -104,6 +104,7 @@ const (
 	Outlives     Shape = "goroutines"
 	ReadyArms    Shape = "selects"
 	SlowChild    Shape = "slow-children"
+	Leak         Shape = "leaks"
 	SharedState  Shape = "order-of-tests"
 )
 

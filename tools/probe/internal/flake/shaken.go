@@ -13,17 +13,18 @@ const ShakenKind = "shake"
 
 // Shaken is the outcome of probe shake.
 type Shaken struct {
-	Schema   int               `json:"schema"`
-	Kind     string            `json:"kind"`
-	Command  []string          `json:"command"` // the go test that was shaken
-	Seed     uint64            `json:"seed"`
-	Shard    int               `json:"shard,omitempty"` // from 1
-	Shards   int               `json:"shards,omitempty"`
-	Flakes   []Flake           `json:"flakes"`             // each is confirmed
-	Failed   []Flake           `json:"failed,omitempty"`   // the tests that fail with no pause
-	Findings []finding.Finding `json:"findings,omitempty"` // the leaks of plain runs
-	Covered  Shaking           `json:"covered"`
-	Notes    []string          `json:"notes,omitempty"` // they fail nothing
+	Schema    int               `json:"schema"`
+	Kind      string            `json:"kind"`
+	Command   []string          `json:"command"` // the go test that was shaken
+	Seed      uint64            `json:"seed"`
+	Shard     int               `json:"shard,omitempty"` // from 1
+	Shards    int               `json:"shards,omitempty"`
+	Flakes    []Flake           `json:"flakes"`             // each is confirmed
+	Failed    []Flake           `json:"failed,omitempty"`   // the tests that fail with no pause
+	Findings  []finding.Finding `json:"findings,omitempty"` // the leaks of plain runs
+	Covered   Shaking           `json:"covered"`
+	Unchecked []string          `json:"unchecked,omitempty"` // the packages that did not build, or met a fault of the probe
+	Notes     []string          `json:"notes,omitempty"`     // they fail nothing
 }
 
 // Shaking says what was tried.
@@ -96,6 +97,9 @@ func (r *Shaken) summary() string {
 	line := fmt.Sprintf("probe shake: %s; %v; seed %d", strings.Join(found, ", "), r.Covered, r.Seed)
 	if r.Shards > 0 {
 		line += fmt.Sprintf("; shard %d of %d", r.Shard, r.Shards)
+	}
+	if len(r.Unchecked) > 0 {
+		line += "; " + display.Plural(len(r.Unchecked), "package", "packages") + " not checked"
 	}
 	if r.Covered.Interrupted {
 		line += "; interrupted"

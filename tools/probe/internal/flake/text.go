@@ -233,6 +233,8 @@ func (s Shape) Advice() string {
 		return "A select picks at random among the arms that are ready. Make either choice right"
 	case SlowChild:
 		return "Wait until the process says that it is ready, or has exited"
+	case Leak:
+		return "In this order a goroutine is left for good. Give each of its waits a way out"
 	case SharedState:
 		return "The tests share something. Give each its own, or undo the change in t.Cleanup"
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
@@ -131,17 +130,7 @@ func (j Judge) runTwice(kins []kin) (again map[string]kin, ok bool) {
 
 func (v *Verdict) note(k kin, why string) {
 	l := k.quickest()
-	v.Notes = append(v.Notes, fmt.Sprintf("%s has left %s, which may be no leak. %s.", l.Test, Name(l.Finding), why))
-}
-
-// Name says in a few words what is left, and where it came from.
-func Name(f finding.Finding) string {
-	frames := f.FramesToChange()
-	if len(frames) == 0 {
-		return "a " + f.Op
-	}
-	from := frames[0]
-	return fmt.Sprintf("a %s from %s (%s:%d)", f.Op, finding.ShortName(from.Function), path.Base(from.File), from.Line)
+	v.Notes = append(v.Notes, fmt.Sprintf("%s has left %s, which may be no leak. %s.", l.Test, l.Name, why))
 }
 
 // byCause gives one Cause to the leaks that one Close would end: those that come from the same

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -83,7 +84,7 @@ func (r *Reader) leftovers(c *census.Census) (left []finding.Leftover) {
 		mayBeEnded := l.Pending || underWay[top(l.Test)]
 		f := describe(l, c)
 		left = append(left, finding.Leftover{
-			Finding: f, Pass: l.Pass, Took: l.Took, Origin: originOf(l), AwaitsIO: l.Outside,
+			Finding: f, Name: nameOf(f), Pass: l.Pass, Took: l.Took, Origin: originOf(l), AwaitsIO: l.Outside,
 			Unreachable: l.Unreachable, Stays: l.Unreachable || (fates[i] == stays && !mayBeEnded),
 		})
 	}
@@ -159,6 +160,16 @@ func describe(l *census.Leftover, c *census.Census) finding.Finding {
 	f.Culprit = grade.Located(trace.Actor{Process: &trace.Process{Dir: c.Dir}, Stack: stack})
 	f.Cause = cause.Key(f)
 	return f
+}
+
+// nameOf says in a few words what is left, and where it came from.
+func nameOf(f finding.Finding) string {
+	frames := f.FramesToChange()
+	if len(frames) == 0 {
+		return "a " + f.Op
+	}
+	from := frames[0]
+	return fmt.Sprintf("a %s from %s (%s:%d)", f.Op, finding.ShortName(from.Function), path.Base(from.File), from.Line)
 }
 
 func isInTest(f trace.Frame) bool { return strings.HasSuffix(f.File, "_test.go") }

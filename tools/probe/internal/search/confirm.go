@@ -13,6 +13,9 @@ import (
 
 // confirm counts fresh runs of a cause and of its control. If every one fails, that is the answer.
 func (s *searcher) confirm(a Answer) {
+	if s.timeless && needsTime(a) {
+		return
+	}
 	s.confirmations++
 	runs, alone := s.confirmingRuns(a)
 	trials := repeat(runs, a.Trial)

@@ -9,10 +9,21 @@ import (
 )
 
 // relevant drops the failures of other tests, if the question names a test and no more.
-func (s *searcher) relevant(failures []testlog.Failure) []testlog.Failure {
-	return slices.DeleteFunc(slices.Clone(failures), func(f testlog.Failure) bool {
+func (s *searcher) relevant(o Outcome) []testlog.Failure {
+	return slices.DeleteFunc(o.WithLeaks(s.Settled), func(f testlog.Failure) bool {
 		return s.Test != "" && f.Test != "" && top(f.Test) != top(s.Test)
 	})
+}
+
+// WithLeaks returns a run's failures, and one more for each leftover that nothing can end and that is not settled.
+func (o Outcome) WithLeaks(settled map[string]bool) []testlog.Failure {
+	failures := slices.Clone(o.Failures)
+	for _, l := range o.Leftovers {
+		if l.Stays && !settled[l.Cause] {
+			failures = append(failures, testlog.Failure{Kind: testlog.Leak, Test: l.Test, Text: l.Failure()})
+		}
+	}
+	return failures
 }
 
 // match returns the failure of an outcome that is most like the one that is wanted.

@@ -64,6 +64,7 @@ func (s *searcher) explain(o Outcome) {
 	if len(o.Trial.Plan.Rules) > maxPauses {
 		return
 	}
+	o.Trial = s.outOfSuite(o.Trial)
 	if len(o.Trial.Plan.Rules) == 0 && !s.isOwn(o.Trial) {
 		o = s.fewestTests(o)
 		s.before = o.Trial.Tests
@@ -172,7 +173,7 @@ func (s *searcher) variants(o Outcome) iter.Seq[[]Trial] {
 			t.Plan.OneCPU = true
 			return t
 		})
-		if yield(oneCPU) {
+		if yield(oneCPU) && !s.timeless {
 			yield(mapTrials(all, s.longer))
 		}
 	}

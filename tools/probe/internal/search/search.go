@@ -4,6 +4,7 @@
 // The steps (steps.go) make trials, cheapest first. A trial that has the failure is pursued
 // (pursue.go): shrunk (shrink.go), made steady, moved to the place that says most (move.go),
 // shortened (polish.go), and at last confirmed against a control (confirm.go).
+// [Why] starts from a log or from nothing, and [Explain] from a run that has failed (lead.go).
 package search
 
 import (
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/afterclose/afterclose/tools/probe/internal/finding"
 	"github.com/afterclose/afterclose/tools/probe/internal/flake"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/pause"
 	"github.com/afterclose/afterclose/tools/probe/internal/search/testlog"
@@ -28,11 +30,12 @@ type Trial struct {
 
 // An Outcome is how a Trial went.
 type Outcome struct {
-	Trial    Trial
-	Failures []testlog.Failure
-	Record   pause.Record
-	Took     time.Duration
-	NoTests  bool // none ran, or all skipped
+	Trial     Trial
+	Failures  []testlog.Failure
+	Record    pause.Record
+	Leftovers []finding.Leftover // if there was a census
+	Took      time.Duration
+	NoTests   bool // none ran, or all skipped
 }
 
 // A Runner makes trials.
@@ -56,6 +59,8 @@ type Question struct {
 	Test    string                 // with no Failure: the test that has to fail, or "" for any
 	Shuffle string                 // the seed of the log or of the command, or ""
 	Selects func(test string) bool // whether the command runs a top-level test
+	// Settled has the Cause of each leftover that is no failure, since plain runs leave it too.
+	Settled map[string]bool
 }
 
 // An Answer is what a search has found.
@@ -70,6 +75,7 @@ type Answer struct {
 	With     flake.Tally
 	Without  flake.Tally
 
+	Needs    []string          // for an order: it fails unless these run first
 	OnlyTest string            // that the command selects, if there is just one
 	Cure     bool              // it always fails, and the Trial makes it pass
 	Reworded bool              // its message is only much like the log's
@@ -84,11 +90,12 @@ type searcher struct {
 	runner Runner
 	budget time.Duration
 
-	want   *testlog.Failure // the Question's, or the one that is being pursued
-	curing bool             // the test always fails, so it is a pass that is looked for
-	inTurn bool             // trials side by side make each other fail
-	strict bool             // a message has to have the log's very words
-	slack  time.Duration    // added to each limit, since a test can take longer to fail than to pass
+	want     *testlog.Failure // the Question's, or the one that is being pursued
+	curing   bool             // the test always fails, so it is a pass that is looked for
+	inTurn   bool             // trials side by side make each other fail
+	strict   bool             // a message has to have the log's very words
+	timeless bool             // only pauses that take no time may be blamed
+	slack    time.Duration    // added to each limit, since a test can take longer to fail than to pass
 
 	own     *scope   // the failed test, or all of them
 	scopes  []*scope // own, and those with more tests
@@ -109,11 +116,18 @@ type searcher struct {
 
 // Why makes a search.
 func Why(q Question, runner Runner) Answer {
-	s := &searcher{Question: q, runner: runner, budget: runner.Left(), want: q.Failure, history: newHistory()}
+	s := newSearcher(q, runner)
 	if !s.begin() {
 		return Answer{Cause: flake.None, NoTests: true}
 	}
-	steps := s.steps()
+	return s.search(s.steps())
+}
+
+func newSearcher(q Question, runner Runner) *searcher {
+	return &searcher{Question: q, runner: runner, budget: runner.Left(), want: q.Failure, history: newHistory()}
+}
+
+func (s *searcher) search(steps []*step) Answer {
 	// Each step has its share first, so that none can starve those after it.
 	for _, step := range steps {
 		if !step.basic && s.answer == nil {
@@ -126,7 +140,7 @@ func Why(q Question, runner Runner) Answer {
 	}
 	s.answer = cmp.Or(s.answer, s.secondBest)
 	a := s.conclude(steps)
-	a.Moved = a.Failure != nil && q.Failure != nil && testlog.Compare(*q.Failure, *a.Failure) == testlog.Moved
+	a.Moved = a.Failure != nil && s.Failure != nil && testlog.Compare(*s.Failure, *a.Failure) == testlog.Moved
 	if selected := s.selected(s.own); len(selected) == 1 {
 		a.OnlyTest = selected[0]
 	}
@@ -194,7 +208,7 @@ func (s *searcher) run(trials []Trial, enough func(Outcome) bool) []Outcome {
 		enough = func(Outcome) bool { return false }
 	}
 	outcomes := s.runner.Run(trials, func(o Outcome) bool {
-		o.Failures = s.relevant(o.Failures)
+		o.Failures = s.relevant(o)
 		if s.firstSight == 0 && len(o.Failures) > 0 && s.hits(o) {
 			s.firstSight = s.budget - s.runner.Left()
 		}
@@ -202,7 +216,7 @@ func (s *searcher) run(trials []Trial, enough func(Outcome) bool) []Outcome {
 	})
 	for i := range outcomes {
 		o := &outcomes[i]
-		o.Failures = s.relevant(o.Failures)
+		o.Failures = s.relevant(*o)
 		s.history.add(*o, s.isPatient(o.Trial))
 		s.scopeOf(o.Trial).learn(*o)
 		if _, likeness := s.match(*o); likeness == testlog.Moved && s.moved == nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/afterclose/afterclose/stress/support/trial"
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
 	"github.com/afterclose/afterclose/tools/probe/internal/inject"
+	"github.com/afterclose/afterclose/tools/probe/internal/search/trials"
 )
 
 // Variable names the file to which [Send] adds a report.
@@ -34,7 +35,16 @@ func Probe() cli.Probe {
 		}
 		return gocmd.Parse(args), nil
 	}
-	return cli.Probe{Path: self, WithHooks: withHooks, Finding: firstLate}
+	return cli.Probe{Path: self, WithHooks: withHooks, WithPlaces: withPlaces, Finding: firstLate}
+}
+
+func withPlaces(test *gocmd.Command, dir string) (*gocmd.Command, error) {
+	project, err := trials.Load(test)
+	if err != nil {
+		return nil, err
+	}
+	// Vet would go through the whole standard library again.
+	return project.WithPlaces(gocmd.Parse(test.Replace("", "-vet=off")), false, dir)
 }
 
 // Send passes a masked report to the probe stress that has started this probe, if one has.

@@ -71,7 +71,7 @@ func fromLog(log string, test *gocmd.Command) (question, error) {
 				return question{}, fmt.Errorf(format, logName(log), log, fitting[0].ImportPath)
 			}
 			if len(fitting) == 1 {
-				return question{test: only(test, fitting[0]), pkg: fitting[0]}.about(f, log, all), nil
+				return question{test: trials.Only(test, fitting[0]), pkg: fitting[0]}.about(f, log, all), nil
 			}
 		}
 	}
@@ -82,23 +82,23 @@ func fromLog(log string, test *gocmd.Command) (question, error) {
 // candidates returns the packages that a failure may be in.
 func candidates(test *gocmd.Command, f testlog.Failure) ([]trials.Package, error) {
 	if len(test.Packages()) > 0 {
-		return testedPackages(test, test.Packages())
+		return trials.Tested(test, test.Packages())
 	}
 	// This is quick in a large module, and works from any folder of it. One that is a pattern or a flag is no package.
 	if regexp.MustCompile(`^\w[\w./~+-]*$`).MatchString(f.Package) && !strings.Contains(f.Package, "...") {
-		packages, err := testedPackages(test, []string{f.Package})
+		packages, err := trials.Tested(test, []string{f.Package})
 		if err == nil && len(packages) == 1 && packages[0].Module != nil && packages[0].Module.Main {
 			return packages, nil
 		}
 	}
 	if test.ChangesDir() {
-		return testedPackages(test, []string{"./..."})
+		return trials.Tested(test, []string{"./..."})
 	}
 	everything, err := gocmd.Default()
 	if err != nil {
 		return nil, errors.New("there is no Go module here; run this in the folder of the project whose log it is")
 	}
-	return testedPackages(test, everything[2:])
+	return trials.Tested(test, everything[2:])
 }
 
 func topTest(f testlog.Failure) string {

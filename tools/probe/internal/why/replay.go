@@ -13,8 +13,12 @@ import (
 	"github.com/afterclose/afterclose/quiesce/support/scratch"
 	"github.com/afterclose/afterclose/stress/support/cmdline"
 	"github.com/afterclose/afterclose/stress/support/gocmd"
+	"github.com/afterclose/afterclose/tools/probe/internal/finding"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/agent"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/pause"
+	"github.com/afterclose/afterclose/tools/probe/internal/leak"
+	"github.com/afterclose/afterclose/tools/probe/internal/search/explain"
 	"github.com/afterclose/afterclose/tools/probe/internal/search/trials"
 )
 
@@ -28,7 +32,7 @@ func IsReplayFlag(name string) bool { return name == "pause" || name == "choose"
 func (r *Replay) Declare(flags cmdline.Flags) {
 	add := func(prefix string) func(string) error {
 		return func(spec string) error {
-			rule, err := parseRule(prefix + spec)
+			rule, err := explain.ParseRule(prefix + spec)
 			r.plan.Rules = append(r.plan.Rules, rule)
 			return err
 		}
@@ -42,8 +46,8 @@ func (r *Replay) Declare(flags cmdline.Flags) {
 // IsWanted reports whether any of the flags was given.
 func (r *Replay) IsWanted() bool { return len(r.plan.Rules) > 0 || r.plan.OneCPU }
 
-// Run runs a go test, and returns its exit status.
-func (r *Replay) Run(args []string) (status int, err error) {
+// Run runs a go test, and returns its exit status. With leaks, one that nothing can end fails it too.
+func (r *Replay) Run(args []string, leaks bool, style finding.Style) (status int, err error) {
 	var test *gocmd.Command
 	if len(args) > 0 {
 		test = gocmd.Parse(args)
@@ -57,14 +61,17 @@ func (r *Replay) Run(args []string) (status int, err error) {
 	}
 	plan := r.plan
 	plan.Rules = slices.Clone(plan.Rules)
+	if leaks {
+		plan.Census = census.Quick
+	}
 	dependencies := false
 	for i := range plan.Rules {
 		site := &plan.Rules[i].Site
-		*site, err = resolve(*site, project)
+		*site, err = explain.Resolve(*site, project)
 		if err != nil {
 			return 0, err
 		}
-		dependencies = dependencies || (packageOf(*site) != "" && !project.IsOwn(packageOf(*site)))
+		dependencies = dependencies || (explain.PackageOf(*site) != "" && !project.IsOwn(explain.PackageOf(*site)))
 	}
 	dir, err := scratch.New(os.TempDir())
 	if err != nil {
@@ -83,7 +90,30 @@ func (r *Replay) Run(args []string) (status int, err error) {
 	if status != 0 || err != nil {
 		return status, err
 	}
+	count, err := new(leak.Reader).Take(dir.Path)
+	if err != nil {
+		return 0, err
+	}
+	if showLeaks(count.Left, style) {
+		return cmdline.StatusFailed, nil
+	}
 	return 0, r.checkTaken(plan, dir.Path)
+}
+
+// showLeaks reports whether there is any. A replay is one run, so it cannot tell a worker that is started once.
+func showLeaks(left []finding.Leftover, style finding.Style) bool {
+	var report finding.Report
+	for _, l := range left {
+		if l.Stays {
+			report.Findings = append(report.Findings, l.Finding)
+		}
+	}
+	report.Finish(finding.Ignore{})
+	report.Mask(os.Environ())
+	for i := range report.Findings {
+		fmt.Fprint(os.Stderr, "\n", report.Findings[i].Text(style))
+	}
+	return len(report.Findings) > 0
 }
 
 func runGo(args []string, dir string) (status int, err error) {
@@ -115,7 +145,7 @@ func (r *Replay) checkTaken(plan pause.Plan, dir string) error {
 		// After a fix, a select may rightly have no choice any more.
 		if !wasTaken && prefix != pause.CasePrefix {
 			const format = "the tests passed, but never came to a pause at %s. If the code has changed, run probe why again"
-			return fmt.Errorf(format, spell(r.plan.Rules[i]))
+			return fmt.Errorf(format, explain.Spell(r.plan.Rules[i]))
 		}
 	}
 	return nil

@@ -1,6 +1,6 @@
 // Package why is the command probe why, and the replay of what it finds. It turns a log or a
 // command into a question (question.go, log.go), has package search answer it, and explains
-// the answer (explain.go).
+// the answer (report.go).
 package why
 
 import (
@@ -10,14 +10,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
-	"github.com/afterclose/afterclose/quiesce/support/display"
 	"github.com/afterclose/afterclose/quiesce/support/scratch"
 	"github.com/afterclose/afterclose/stress/support/cmdline"
 	"github.com/afterclose/afterclose/stress/support/outfile"
@@ -72,7 +69,7 @@ func Main(args []string, style finding.Style, terminal bool) (status int, err er
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	r, err := o.answer(ctx, questions, newProgress(os.Stderr, terminal))
+	r, err := o.answer(ctx, questions, trials.NewProgress(os.Stderr, "probe why", terminal))
 	if r == nil {
 		return statusOf(ctx, nil), err
 	}
@@ -109,7 +106,7 @@ func save(output outfile.Output, r *flake.Report) error {
 }
 
 // answer searches each package in turn, up to the first that has a failure to show.
-func (o *options) answer(ctx context.Context, questions []question, progress *progress) (*flake.Report, error) {
+func (o *options) answer(ctx context.Context, questions []question, progress *trials.Progress) (*flake.Report, error) {
 	var all *flake.Report
 	var noTests error
 	left := o.budget
@@ -151,7 +148,9 @@ func together(all, r *flake.Report) *flake.Report {
 
 var errNoTests = errors.New("no test ran")
 
-func (q question) answer(ctx context.Context, budget time.Duration, progress *progress) (r *flake.Report, err error) {
+func (q question) answer(
+	ctx context.Context, budget time.Duration, progress *trials.Progress,
+) (r *flake.Report, err error) {
 	project, err := trials.Load(q.test)
 	if err != nil {
 		return nil, err
@@ -162,7 +161,7 @@ func (q question) answer(ctx context.Context, budget time.Duration, progress *pr
 	}
 	defer func() { err = errors.Join(err, trial.Remove(dir.Path), dir.Remove()) }()
 	runner, err := trials.New(ctx, trials.Config{
-		Test: q.test, Project: project, Budget: budget, Scratch: dir.Path, Progress: progress.show,
+		Test: q.test, Project: project, Budget: budget, Scratch: dir.Path, Progress: progress.Show,
 	})
 	if err != nil && ctx.Err() != nil {
 		return nil, errors.New("interrupted during the build")
@@ -187,32 +186,5 @@ func (q question) answer(ctx context.Context, budget time.Duration, progress *pr
 		const format = "the tests of %s did not end once in %v; choose fewer with -run, or give a longer --budget"
 		return nil, fmt.Errorf(format, q.pkg.ImportPath, budget.Round(time.Millisecond))
 	}
-	return explainer{q, project}.report(a), nil
-}
-
-// A progress says what a long search is doing, in whole lines, which suit a log too.
-type progress struct {
-	out         io.Writer
-	every       time.Duration
-	start, next time.Time
-}
-
-func newProgress(out io.Writer, terminal bool) *progress {
-	every := 15 * time.Second
-	if terminal {
-		every = 3 * time.Second
-	}
-	return &progress{out: out, every: every, start: time.Now(), next: time.Now().Add(every)}
-}
-
-func (p *progress) show(activity string, runs int) {
-	if time.Now().Before(p.next) {
-		return
-	}
-	p.next = time.Now().Add(p.every)
-	words := []string{time.Since(p.start).Truncate(time.Second).String()}
-	if runs > 0 {
-		words = append(words, display.Plural(runs, "run", "runs"))
-	}
-	fmt.Fprintf(p.out, "probe why: %s: %s\n", strings.Join(words, ", "), activity)
+	return q.report(a, project), nil
 }

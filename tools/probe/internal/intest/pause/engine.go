@@ -86,6 +86,7 @@ func (e *Engine) Handle(event hookapi.Event) hookapi.Reply {
 		e.drain()
 	case hookapi.Crash:
 		e.dying = true
+		e.record.PanickedIn = e.topTests[e.self.Test]
 		e.finish()
 		e.awaitChildren()
 	case hookapi.Quit:
@@ -157,6 +158,9 @@ func (e *Engine) testEvent(event hookapi.Event) {
 		delete(e.tests, uintptr(event.Test))
 	case hookapi.Fail:
 		e.failed = true
+		if top, isTop := e.tests[uintptr(event.Test)]; isTop && !slices.Contains(r.Failed, top) {
+			r.Failed = append(r.Failed, top)
+		}
 		if len(r.FailedAt) < maxFailedAt {
 			for _, frame := range agent.Symbolize(e.stacks.read()) {
 				r.FailedAt = append(r.FailedAt, filepath.Base(frame.File)+":"+strconv.Itoa(frame.Line))

@@ -19,7 +19,10 @@ const SeedVariable = "AFTERCLOSE_SHAKE"
 
 // Density returns in how many places one stands aside, in the so-manieth run.
 // Many pauses can undo each other, and few can miss the place, so each density wins somewhere.
-func Density(run uint64) (oneIn int) { return []int{8, 2, 32}[run%3] }
+func Density(run uint64) (oneIn int) { return [Densities]int{8, 2, 32}[run%Densities] }
+
+// Densities is how many there are.
+const Densities = 3
 
 // Variable names the folder that has the plan, and takes the records.
 const Variable = "AFTERCLOSE_PAUSES"
@@ -66,7 +69,7 @@ type Plan struct {
 	Suite bool
 	// OneIn, unless it is 0, gives one in so many places a thin rule, as the seed picks.
 	OneIn     int
-	Skip      []string // top-level tests that are not to run
+	Only      []string // unless it is empty, the top-level tests that may run
 	Deadlocks bool     // end the run as soon as nothing can happen in it any more
 	Census    census.Manner
 }
@@ -102,7 +105,7 @@ func Enter() (s Session, ok bool) {
 		return s, false // the probe has gone
 	}
 	if s.InChild { // a helper chooses its own tests, and may well idle
-		s.Plan.Skip = nil
+		s.Plan.Only = nil
 		s.Plan.Deadlocks = false
 		s.Plan.Census = census.Off
 	}

@@ -13,17 +13,19 @@ import (
 
 // A Record is what one run has seen. Times count from the start of the process.
 type Record struct {
-	Whole    bool // the test's own process saved it as it ended, which a fatal error or a kill prevents
-	Visits   []Visit
-	Taken    []Taken
-	Choices  []Choice
-	Listed   []string      // all the package's tests, in the order of this run
-	Begun    []string      // the top-level tests that began
-	Running  []string      // those of them that had not ended
-	Ran      bool          // some test ended without a skip
-	Ended    bool          // the run of the tests came to its end, and no os.Exit cut it short
-	TestTime time.Duration // from the first test's start to the last one's end
-	FailedAt []string      // each frame of each call that failed a test, as "file.go:12"
+	Whole      bool // the test's own process saved it as it ended, which a fatal error or a kill prevents
+	Visits     []Visit
+	Taken      []Taken
+	Choices    []Choice
+	Listed     []string      // all the package's tests, in the order of this run
+	Begun      []string      // the top-level tests that began
+	Running    []string      // those of them that had not ended
+	Failed     []string      // those of them that have failed
+	PanickedIn string        // the one that the goroutine which panicked was working for
+	Ran        bool          // some test ended without a skip
+	Ended      bool          // the run of the tests came to its end, and no os.Exit cut it short
+	TestTime   time.Duration // from the first test's start to the last one's end
+	FailedAt   []string      // each frame of each call that failed a test, as "file.go:12"
 
 	// Overran says that a goroutine stood aside for as long as it may, since another never blocked.
 	Overran bool
@@ -113,6 +115,8 @@ func (r *Record) add(other Record) {
 	r.Listed = append(r.Listed, other.Listed...)
 	r.Begun = append(r.Begun, other.Begun...)
 	r.Running = append(r.Running, other.Running...)
+	r.Failed = append(r.Failed, other.Failed...)
+	r.PanickedIn += other.PanickedIn // only the test's own process names one
 	r.Ended = r.Ended || other.Ended
 	r.Ran = r.Ran || other.Ran
 	r.TestTime = max(r.TestTime, other.TestTime)

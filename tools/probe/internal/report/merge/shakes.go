@@ -38,6 +38,9 @@ func (s *side) addShake(source string, r *flake.Shaken) {
 	if r.Covered.Interrupted {
 		s.doubt(source + ": probe shake was interrupted")
 	}
+	for _, pkg := range r.Unchecked {
+		s.doubt(source + ": probe shake could not check " + pkg)
+	}
 	sh := s.shakeOf(r)
 	s.room.spend(entryCost)
 	sh.have[r.Shard] = true

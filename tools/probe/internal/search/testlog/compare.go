@@ -80,6 +80,8 @@ func Compare(want, got Failure) Likeness {
 	case Race:
 		// A log that was cut off may say only that there was a race.
 		same = len(want.Frames) == 0 || slices.Equal(sortedFunctions(want.Frames), sortedFunctions(got.Frames))
+	case Leak:
+		same = want.Text == got.Text
 	case Exit:
 		same = alike(words(want.Text), words(got.Text))
 	}

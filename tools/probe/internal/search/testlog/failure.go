@@ -23,6 +23,8 @@ const (
 	Race Kind = "race"
 	// Exit is a package that failed in none of the other ways, as after log.Fatal.
 	Exit Kind = "exit"
+	// Leak is a test that passed, and left something that nothing can end. No log has it.
+	Leak Kind = "leak"
 )
 
 // Message is what one call of t.Log or t.Error printed. A log does not tell the two apart.

@@ -33,14 +33,28 @@ func outcomeOf(t search.Trial, run *trial.Run, record pause.Record) (o search.Ou
 
 	// A log.Fatal shows as a failure only where no test has failed before it. The record knows better.
 	crashed := slices.ContainsFunc(read, func(f testlog.Failure) bool { return f.Kind != testlog.Error })
-	if len(read) == 0 || (!crashed && record.Whole && !record.Ended) {
+	if (len(read) == 0 && (len(record.Failed) == 0 || !record.Ended)) || (!crashed && record.Whole && !record.Ended) {
 		text := strings.TrimSpace(string(failure.Output))
 		lastLine := text[strings.LastIndexByte(text, '\n')+1:]
 		o.Failures = append(o.Failures, testlog.Failure{Kind: testlog.Exit, Text: cmp.Or(lastLine, failure.Status)})
 	}
 	for i := range o.Failures {
-		if f := &o.Failures[i]; f.Test == "" && len(record.Running) == 1 {
+		f := &o.Failures[i]
+		if f.Kind == testlog.Panic {
+			f.Test = cmp.Or(f.Test, record.PanickedIn)
+		}
+		if f.Test == "" && len(record.Running) == 1 {
 			f.Test = record.Running[0]
+		}
+		if f.Kind == testlog.Hang && record.Deadlocked {
+			f.Text = "all goroutines are blocked for good, so the test times out"
+		}
+	}
+	// The middle of a long output is not kept.
+	for _, test := range record.Failed {
+		isOf := func(f testlog.Failure) bool { return f.Test == test || strings.HasPrefix(f.Test, test+"/") }
+		if record.Ended && !slices.ContainsFunc(o.Failures, isOf) {
+			o.Failures = append(o.Failures, testlog.Failure{Kind: testlog.Error, Test: test})
 		}
 	}
 	return o, err

@@ -13,12 +13,14 @@ import (
 	"github.com/afterclose/afterclose/stress/support/trial"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/agent"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/pause"
+	"github.com/afterclose/afterclose/tools/probe/internal/leak"
 	"github.com/afterclose/afterclose/tools/probe/internal/search"
 )
 
 type job struct {
 	index   int
 	trial   search.Trial
+	plan    pause.Plan // the trial's, and what the Runner adds
 	flags   []string
 	results chan<- result // it gets exactly one
 }
@@ -34,6 +36,7 @@ type result struct {
 type pool struct {
 	ctx     context.Context
 	plan    trial.Plan
+	leaks   *leak.Reader // or nil
 	owner   *quiesce.Owner
 	jobs    chan job
 	idle    atomic.Int32
@@ -41,13 +44,15 @@ type pool struct {
 	closed  bool
 }
 
-func newPool(ctx context.Context, plan trial.Plan) *pool {
+func newPool(ctx context.Context, plan trial.Plan, leaks *leak.Reader) *pool {
 	// The owner outlives ctx, so that a worker can end its run and clear up.
-	return &pool{ctx: ctx, plan: plan, owner: quiesce.New(context.WithoutCancel(ctx)), jobs: make(chan job)}
+	return &pool{ctx: ctx, plan: plan, leaks: leaks, owner: quiesce.New(context.WithoutCancel(ctx)), jobs: make(chan job)}
 }
 
 // start hands a job to a worker that is idle, or to a new one. One goroutine calls it.
-func (p *pool) start(j job) {
+func (p *pool) start(j job, index int, results chan<- result) {
+	j.index = index
+	j.results = results
 	if p.idle.Load() > 0 {
 		p.idle.Add(-1)
 		p.jobs <- j
@@ -62,7 +67,7 @@ func (p *pool) work(j job) {
 	if err == nil {
 		err = trial.SideBySide(p.ctx, p.owner, p.plan, 1, func(w *trial.Worker) error {
 			for more := true; more; j, more = <-p.jobs {
-				r := makeTrial(w, dir, j)
+				r := p.makeTrial(w, dir, j)
 				p.idle.Add(1)
 				answered = true
 				j.results <- r
@@ -85,10 +90,10 @@ func (p *pool) close() error {
 	return p.owner.Close()
 }
 
-func makeTrial(w *trial.Worker, dir string, j job) result {
+func (p *pool) makeTrial(w *trial.Worker, dir string, j job) result {
 	// The test's own alarm does not cover TestMain.
 	const grace = 5 * time.Second
-	r := result{index: j.index, err: j.trial.Plan.Write(dir)}
+	r := result{index: j.index, err: j.plan.Write(dir)}
 	if r.err != nil {
 		return r
 	}
@@ -103,6 +108,11 @@ func makeTrial(w *trial.Worker, dir string, j job) result {
 	if r.err == nil {
 		r.cpu = batch.Notable.CPU
 		r.outcome, r.err = outcomeOf(j.trial, batch.Notable, record)
+	}
+	if r.err == nil && p.leaks != nil {
+		var count leak.Count
+		count, r.err = p.leaks.Take(dir)
+		r.outcome.Leftovers = count.Left
 	}
 	return r
 }

@@ -19,10 +19,11 @@ import (
 
 // A Package is what go list says of one.
 type Package struct {
-	ImportPath, Dir           string
-	Standard, DepOnly         bool
-	TestGoFiles, XTestGoFiles []string
-	Module                    *struct {
+	ImportPath, Dir                             string
+	Standard, DepOnly                           bool
+	TestGoFiles, XTestGoFiles                   []string
+	EmbedFiles, TestEmbedFiles, XTestEmbedFiles []string
+	Module                                      *struct {
 		Path string
 		Main bool
 	}
@@ -30,8 +31,15 @@ type Package struct {
 }
 
 // TestFiles returns their paths.
-func (p Package) TestFiles() (files []string) {
-	for _, name := range slices.Concat(p.TestGoFiles, p.XTestGoFiles) {
+func (p Package) TestFiles() []string { return p.paths(p.TestGoFiles, p.XTestGoFiles) }
+
+// Embedded returns the paths of the files that it or its tests embed.
+func (p Package) Embedded() []string {
+	return p.paths(p.EmbedFiles, p.TestEmbedFiles, p.XTestEmbedFiles)
+}
+
+func (p Package) paths(names ...[]string) (files []string) {
+	for _, name := range slices.Concat(names...) {
 		files = append(files, filepath.Join(p.Dir, name))
 	}
 	return files
@@ -39,7 +47,8 @@ func (p Package) TestFiles() (files []string) {
 
 // List returns the packages that fit some patterns, as a go test would see them. Flags may come first.
 func List(test *gocmd.Command, args ...string) (packages []Package, err error) {
-	const fields = "-json=ImportPath,Dir,Standard,DepOnly,TestGoFiles,XTestGoFiles,Module,Error"
+	const fields = "-json=ImportPath,Dir,Standard,DepOnly,TestGoFiles,XTestGoFiles,Module,Error,EmbedFiles," +
+		"TestEmbedFiles,XTestEmbedFiles"
 	words := test.List(append([]string{"-e", fields}, args...)...)
 	var stderr bytes.Buffer
 	cmd := exec.Command(words[0], words[1:]...)

@@ -14,6 +14,8 @@ import (
 
 	"github.com/afterclose/afterclose/stress/support/gocmd"
 	"github.com/afterclose/afterclose/stress/support/trial"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
+	"github.com/afterclose/afterclose/tools/probe/internal/leak"
 	"github.com/afterclose/afterclose/tools/probe/internal/search"
 )
 
@@ -23,6 +25,10 @@ type Config struct {
 	Project *Project
 	Budget  time.Duration // the builds do not count
 	Scratch string        // a folder for the builds and the runs
+	// Leaks, if set, reads a census of each run.
+	Leaks *leak.Reader
+	// Deadlocks ends a run as soon as nothing can happen in it any more.
+	Deadlocks bool
 	// Progress is called now and then, on any goroutine but never on two at once.
 	Progress func(activity string, runs int)
 }
@@ -57,9 +63,23 @@ func New(ctx context.Context, config Config) (*Runner, error) {
 		r.cancel()
 		return nil, err
 	}
-	r.end = time.Now().Add(config.Budget)
-	r.alarm = time.AfterFunc(config.Budget, r.cancel)
+	r.begin()
 	return r, nil
+}
+
+// Another returns a Runner of the same build, with a budget of its own and nothing learnt.
+func (r *Runner) Another(budget time.Duration) *Runner {
+	other := &Runner{Config: r.Config, parent: r.parent, pace: newPace(), step: r.step, flags: r.flags}
+	other.Budget = budget
+	other.ctx, other.cancel = context.WithCancel(r.parent)
+	other.makePools()
+	other.begin()
+	return other
+}
+
+func (r *Runner) begin() {
+	r.end = time.Now().Add(r.Budget)
+	r.alarm = time.AfterFunc(r.Budget, r.cancel)
 }
 
 func (r *Runner) build(activity string) error {
@@ -85,11 +105,15 @@ func (r *Runner) build(activity string) error {
 	}
 	// Each passing run would otherwise sleep for a second at its exit. The user's own setting comes later, and wins.
 	r.step.Env = gocmd.Setenv(r.step.Env, "GORACE", strings.TrimSpace("atexit_sleep_ms=0 "+os.Getenv("GORACE")))
-	plan := trial.Plan{Steps: []trial.Step{r.step}, Scratch: r.Scratch, Timeout: r.Budget, Closely: true}
-	r.shared = newPool(r.ctx, plan)
-	plan.OwnNetwork = true
-	r.isolated = newPool(r.ctx, plan)
+	r.makePools()
 	return nil
+}
+
+func (r *Runner) makePools() {
+	plan := trial.Plan{Steps: []trial.Step{r.step}, Scratch: r.Scratch, Timeout: r.Budget, Closely: true}
+	r.shared = newPool(r.ctx, plan, r.Leaks)
+	plan.OwnNetwork = true
+	r.isolated = newPool(r.ctx, plan, r.Leaks)
 }
 
 func (r *Runner) compile(test *gocmd.Command, dir string) (steps []trial.Step, err error) {
@@ -134,6 +158,14 @@ func (r *Runner) Shuffle() string {
 	return r.flags["shuffle"]
 }
 
+// Timeout returns how long the command lets its tests run.
+func (r *Runner) Timeout() time.Duration {
+	if limit, err := time.ParseDuration(r.flags["timeout"]); err == nil && limit > 0 {
+		return limit
+	}
+	return r.Budget // it has no limit
+}
+
 // Selects reports whether the command runs a top-level test.
 func (r *Runner) Selects(test string) bool {
 	skip := slices.IndexFunc(r.step.Args, func(arg string) bool { return strings.HasPrefix(arg, "-test.skip=") })
@@ -164,9 +196,19 @@ func Pattern(tests []string) string {
 	return strings.Join(patterns, "|")
 }
 
-func (r *Runner) flagsFor(t search.Trial) []string {
+// jobFor returns a trial as a worker takes it.
+func (r *Runner) jobFor(t search.Trial) job {
+	const maxNames = 64 // they fit on any command line
+	plan := t.Plan
+	plan.Deadlocks = r.Deadlocks
+	if r.Leaks != nil {
+		plan.Census = max(plan.Census, census.Quick)
+	}
 	flags := []string{"-test.timeout=" + t.Limit.String(), "-test.run=" + r.flags["run"]}
-	if t.Tests != nil {
+	hasSubtests := slices.ContainsFunc(t.Tests, func(test string) bool { return strings.Contains(test, "/") })
+	if (plan.Suite || len(t.Tests) > maxNames) && !hasSubtests {
+		plan.Only = t.Tests // the command's own -run still chooses among their subtests
+	} else if t.Tests != nil {
 		flags[1] = "-test.run=" + Pattern(t.Tests)
 	}
 	if t.Shuffle != "" {
@@ -175,7 +217,7 @@ func (r *Runner) flagsFor(t search.Trial) []string {
 	if t.Twice {
 		flags = append(flags, "-test.count=2")
 	}
-	return flags
+	return job{trial: t, plan: plan, flags: flags}
 }
 
 // Left implements [search.Runner].

@@ -119,7 +119,7 @@ func (r *Runner) Run(trials []search.Trial, enough func(search.Outcome) bool) []
 				r.pace.lastStart = time.Now()
 				flights[next] = flight{t.Alone, time.Now().Add(startUp + slowdown*r.pace.took + pausesOf(t))}
 				outcomes = append(outcomes, search.Outcome{})
-				r.poolFor(t).start(job{index: next, trial: t, flags: r.flagsFor(t), results: results})
+				r.poolFor(t).start(r.jobFor(t), next, results)
 				continue
 			}
 			if wait > 0 {
@@ -182,7 +182,7 @@ func (r *Runner) tryIsolation(outcomes []search.Outcome) {
 	c.tried = true
 	shared := outcomes[0]
 	results := make(chan result)
-	r.isolated.start(job{trial: shared.Trial, flags: r.flagsFor(shared.Trial), results: results})
+	r.isolated.start(r.jobFor(shared.Trial), 0, results)
 	own := <-results
 	c.isolates = own.err == nil && len(own.outcome.Failures) <= len(shared.Failures) && !own.outcome.NoTests
 	if own.err != nil {

@@ -34,14 +34,9 @@ func probeListed(m *M) {
 	if probePlan.OneCPU {
 		runtime.GOMAXPROCS(1)
 	}
-	skipped := map[string]bool{}
-	for _, name := range probePlan.Skip {
-		skipped[name] = true
+	if len(probePlan.Only) > 0 {
+		probeKeepOnly(m, probePlan.Only)
 	}
-	// These are copies, since TestMain may run the tests twice.
-	m.tests = slices.DeleteFunc(slices.Clone(m.tests), func(t InternalTest) bool { return skipped[t.Name] })
-	m.examples = slices.DeleteFunc(slices.Clone(m.examples), func(e InternalExample) bool { return skipped[e.Name] })
-	m.fuzzTargets = slices.DeleteFunc(m.fuzzTargets, func(f InternalFuzzTarget) bool { return skipped[f.Name] })
 	var names []string
 	for _, test := range m.tests {
 		names = append(names, test.Name)
@@ -53,6 +48,17 @@ func probeListed(m *M) {
 		names = append(names, example.Name)
 	}
 	runtime.ProbeSend(hookapi.Event{Kind: hookapi.Listed, Path: strings.Join(names, "\n")})
+}
+
+// probeKeepOnly makes copies, since the lists are the caller's.
+func probeKeepOnly(m *M, names []string) {
+	kept := map[string]bool{}
+	for _, name := range names {
+		kept[name] = true
+	}
+	m.tests = slices.DeleteFunc(slices.Clone(m.tests), func(t InternalTest) bool { return !kept[t.Name] })
+	m.examples = slices.DeleteFunc(slices.Clone(m.examples), func(e InternalExample) bool { return !kept[e.Name] })
+	m.fuzzTargets = slices.DeleteFunc(slices.Clone(m.fuzzTargets), func(f InternalFuzzTarget) bool { return !kept[f.Name] })
 }
 
 func probeExample(name string) { runtime.ProbeSend(hookapi.Event{Kind: hookapi.Example, Path: name}) }

@@ -1,4 +1,4 @@
-package why
+package explain
 
 import (
 	"slices"
@@ -14,6 +14,9 @@ import (
 func shapeOf(f *flake.Flake, a search.Answer) flake.Shape {
 	if f.Cause == flake.Order {
 		return flake.SharedState
+	}
+	if a.Failure.Kind == testlog.Leak {
+		return flake.Leak
 	}
 	if len(f.Choices) > 0 {
 		return flake.ReadyArms

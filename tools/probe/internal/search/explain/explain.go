@@ -1,4 +1,5 @@
-package why
+// Package explain turns the answer of a search into a flake as reports have it, with the command that replays it.
+package explain
 
 import (
 	"cmp"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/afterclose/afterclose/quiesce/support/secret"
+	"github.com/afterclose/afterclose/stress/support/gocmd"
 	"github.com/afterclose/afterclose/stress/support/shell"
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
 	"github.com/afterclose/afterclose/tools/probe/internal/flake"
@@ -21,55 +23,38 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/search/trials"
 )
 
-// An explainer turns the answer to a question into a report.
-type explainer struct {
-	question
-	project *trials.Project
+// An Explainer explains the answers about one package.
+type Explainer struct {
+	Test    *gocmd.Command // it names just that package
+	Package string         // the import path
+	Project *trials.Project
 }
 
-func (e explainer) report(a search.Answer) *flake.Report {
-	r := &flake.Report{
-		Schema: finding.Schema, Kind: flake.Kind, Command: e.test.Replace("count vet"), Log: e.log,
-		Covered: a.Covered, Notes: e.notes,
-	}
-	r.Flake = flake.Flake{
-		Cause: a.Cause, Package: e.pkg.ImportPath, Test: cmp.Or(e.failed, a.OnlyTest),
-		Pauses: []flake.Pause{}, After: []string{},
+// Flake returns what an answer says.
+func (e Explainer) Flake(a search.Answer) flake.Flake {
+	f := flake.Flake{
+		Cause: a.Cause, Package: e.Package, Test: a.OnlyTest, Pauses: []flake.Pause{}, After: []string{},
 		With: a.With, Without: a.Without,
 	}
-	if failure := cmp.Or(a.Failure, e.failure); failure != nil {
-		r.Test = cmp.Or(failure.Test, r.Test)
-		r.Failure = e.describe(*failure)
+	if a.Failure != nil {
+		f.Test = cmp.Or(a.Failure.Test, f.Test)
+		f.Failure = e.Failure(*a.Failure)
 	}
-	switch {
-	case a.Cure:
-		e.noteCure(r, a)
-	case a.Cause == flake.Paused || a.Cause == flake.Order:
-		e.explain(&r.Flake, a)
+	if a.Cause == flake.Paused || a.Cause == flake.Order {
+		e.explain(&f, a)
 	}
-	if a.With.Failures+a.Without.Failures > 0 && !a.Cure {
-		r.Replay = e.replay(a)
+	if a.With.Failures+a.Without.Failures > 0 {
+		f.Replay = e.Replay(a)
 	}
-	if a.Moved {
-		file, line := search.Where(*e.failure)
-		const format = "%s has that message at %s:%d. If the file has not changed since, this is another assertion."
-		r.Notes = append(r.Notes, fmt.Sprintf(format, e.log, file, line))
-	}
-	if a.Reworded {
-		r.Notes = append(r.Notes, "no cause gave the very words of "+e.log+", so this may be another failure of the same "+
-			"assertion. The log has: "+e.failure.Summary())
-	}
-	for _, other := range a.Others {
-		r.Notes = append(r.Notes, cmp.Or(other.Test, "a run")+" also failed in another way: "+other.Summary())
-	}
-	return r
+	return f
 }
 
-func (e explainer) describe(f testlog.Failure) *flake.Failure {
+// Failure describes one.
+func (e Explainer) Failure(f testlog.Failure) *flake.Failure {
 	d := &flake.Failure{Kind: string(f.Kind), Text: f.Summary()}
 	file, line := search.Where(f)
 	// The log's own path is of another machine.
-	if here := e.project.File(e.pkg.ImportPath + "/" + file); file != "" && exists(here) {
+	if here := e.Project.File(e.Package + "/" + file); file != "" && exists(here) {
 		d.File = here
 		d.Line = line
 	}
@@ -81,18 +66,10 @@ func exists(file string) bool {
 	return err == nil
 }
 
-// noteCure is for a test that always fails. The pause is no cause then, but shows that timing matters.
-func (e explainer) noteCure(r *flake.Report, a search.Answer) {
-	r.With = flake.Tally{}
-	r.Without.Failures = a.Without.Runs - a.Without.Failures
-	r.Replay = e.replay(search.Answer{Trial: search.Trial{Tests: a.Trial.Tests, Shuffle: a.Trial.Shuffle}})
-	const format = "timing matters all the same, so look for a missing wait: it passed %d of %d runs of %s"
-	r.Notes = append(r.Notes, fmt.Sprintf(format, a.With.Failures, a.With.Runs, e.replay(a)))
-}
-
-func (e explainer) explain(f *flake.Flake, a search.Answer) {
+func (e Explainer) explain(f *flake.Flake, a search.Answer) {
 	f.OneCPU = a.Trial.Plan.OneCPU
 	f.Test, f.After = testsOf(a)
+	f.Needs = a.Needs
 	for i, rule := range a.Trial.Plan.Rules {
 		if prefix, _ := pause.Split(rule.Site); prefix == pause.CasePrefix {
 			f.Choices = append(f.Choices, e.choice(rule, a.Record))
@@ -129,12 +106,12 @@ func testsOf(a search.Answer) (failed string, after []string) {
 	return failed, after
 }
 
-func (e explainer) place(site, function string) finding.Frame {
+func (e Explainer) place(site, function string) finding.Frame {
 	file, line := search.Line(site)
-	return finding.Frame{Function: function, File: e.project.File(file), Line: line}
+	return finding.Frame{Function: function, File: e.Project.File(file), Line: line}
 }
 
-func (e explainer) choice(rule pause.Rule, record pause.Record) finding.Frame {
+func (e Explainer) choice(rule pause.Rule, record pause.Record) finding.Frame {
 	for _, taken := range record.Taken {
 		if stack := e.frames(taken.Stack); taken.Rule == rule && len(stack) > 0 {
 			return e.place(rule.Site, stack[0].Function)
@@ -147,7 +124,7 @@ func (e explainer) choice(rule pause.Rule, record pause.Record) finding.Frame {
 	return e.place(rule.Site, record.Choices[i].Function)
 }
 
-func (e explainer) pause(rule pause.Rule, record pause.Record) flake.Pause {
+func (e Explainer) pause(rule pause.Rule, record pause.Record) flake.Pause {
 	var taken pause.Taken
 	if i := slices.IndexFunc(record.Taken, func(t pause.Taken) bool { return t.Rule == rule }); i >= 0 {
 		taken = record.Taken[i]
@@ -182,10 +159,10 @@ func (e explainer) pause(rule pause.Rule, record pause.Record) flake.Pause {
 }
 
 // starter returns a go statement or, if that is a library's such as errgroup's, the user's call that led to it.
-func (e explainer) starter(stack []trace.Frame) []finding.Frame {
+func (e Explainer) starter(stack []trace.Frame) []finding.Frame {
 	frames := e.frames(stack)
 	for i, f := range frames {
-		if e.project.IsOwn(e.project.PackageIn(path.Dir(f.File))) {
+		if e.Project.IsOwn(e.Project.PackageIn(path.Dir(f.File))) {
 			return frames[i : i+1]
 		}
 	}
@@ -193,10 +170,10 @@ func (e explainer) starter(stack []trace.Frame) []finding.Frame {
 }
 
 // frames leaves out the standard library, and what the compiler has made.
-func (e explainer) frames(stack []trace.Frame) []finding.Frame {
+func (e Explainer) frames(stack []trace.Frame) []finding.Frame {
 	frames := []finding.Frame{}
 	for _, f := range stack {
-		if file := e.project.File(f.File); e.project.Owns(file) && !pause.IsWrapper(f.Function) {
+		if file := e.Project.File(f.File); e.Project.Owns(file) && !pause.IsWrapper(f.Function) {
 			frames = append(frames, finding.Frame{Function: f.Function, File: file, Line: f.Line})
 		}
 	}
@@ -204,7 +181,7 @@ func (e explainer) frames(stack []trace.Frame) []finding.Frame {
 }
 
 // meanwhile returns how far the test got during the pause, and the two others that moved last.
-func (e explainer) meanwhile(record pause.Record) (all []flake.Progress) {
+func (e Explainer) meanwhile(record pause.Record) (all []flake.Progress) {
 	const mostOthers = 2
 	visits := slices.Clone(record.Visits)
 	slices.SortStableFunc(visits, func(a, b pause.Visit) int { return cmp.Compare(b.During, a.During) })
@@ -225,8 +202,8 @@ func (e explainer) meanwhile(record pause.Record) (all []flake.Progress) {
 
 func isOutermost(p flake.Progress) bool { return pause.ShortName(p.Reached.Function) == p.Goroutine }
 
-// replay returns the command that makes an answer's trial. Only one with pauses needs the probe.
-func (e explainer) replay(a search.Answer) string {
+// Replay returns the command that makes an answer's trial. Only one with pauses needs the probe.
+func (e Explainer) Replay(a search.Answer) string {
 	t := a.Trial
 	count := 1
 	if t.Twice {
@@ -249,15 +226,19 @@ func (e explainer) replay(a search.Answer) string {
 		replaced += " timeout"
 		flags = append(flags, "-timeout="+t.Limit.String())
 	}
-	words := e.test.Replace(replaced, flags...)
-	if own := replayFlags(t.Plan, e.project); own != nil {
+	words := e.Test.Replace(replaced, flags...)
+	own := replayFlags(t.Plan, e.Project)
+	if a.Failure != nil && a.Failure.Kind == testlog.Leak {
+		own = append([]string{"--leaks"}, own...)
+	}
+	if own != nil {
 		words = slices.Concat([]string{"probe"}, own, words)
 	}
 	return shell.Line(runtime.GOOS, secret.New(os.Environ(), words).Split(words))
 }
 
-// packageOf returns the import path in a site, or "" if that is a child's.
-func packageOf(site string) string {
+// PackageOf returns the import path in a site, or "" if that is a child's.
+func PackageOf(site string) string {
 	if file, _ := search.Line(site); file != "" {
 		return path.Dir(file)
 	}

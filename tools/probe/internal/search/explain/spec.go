@@ -1,4 +1,4 @@
-package why
+package explain
 
 // This file spells a plan as flags, and reads it back.
 
@@ -27,7 +27,7 @@ func replayFlags(plan pause.Plan, project *trials.Project) (flags []string) {
 		if arm, ok := strings.CutPrefix(rule.Site, pause.CasePrefix); ok {
 			flags = append(flags, "--choose", arm)
 		} else {
-			flags = append(flags, "--pause", spell(rule))
+			flags = append(flags, "--pause", Spell(rule))
 		}
 	}
 	if plan.OneCPU {
@@ -42,14 +42,15 @@ func localSite(site string, project *trials.Project) string {
 	file, _ := search.Line(site)
 	here, _ := os.Getwd() // without it, Rel fails
 	relative, err := filepath.Rel(here, project.File(file))
-	if err != nil || !filepath.IsLocal(relative) || !project.IsOwn(packageOf(site)) {
+	if err != nil || !filepath.IsLocal(relative) || !project.IsOwn(PackageOf(site)) {
 		return site
 	}
 	prefix, rest := pause.Split(site)
 	return prefix + filepath.ToSlash(relative) + strings.TrimPrefix(rest, file)
 }
 
-func spell(rule pause.Rule) string {
+// Spell writes a rule as --pause takes it.
+func Spell(rule pause.Rule) string {
 	spec := rule.Site
 	if rule.In != "" {
 		spec += ",in=" + rule.In
@@ -63,8 +64,8 @@ func spell(rule pause.Rule) string {
 	return spec
 }
 
-// parseRule reads what spell writes. The site's file is still as the user has named it.
-func parseRule(spec string) (rule pause.Rule, err error) {
+// ParseRule reads what Spell writes. The site's file is still as the user has named it.
+func ParseRule(spec string) (rule pause.Rule, err error) {
 	option := regexp.MustCompile(`,(\w+)=([^,]*)$`) // a file's name may have commas too
 	for match := option.FindStringSubmatch(spec); match != nil; match = option.FindStringSubmatch(spec) {
 		spec = strings.TrimSuffix(spec, match[0])
@@ -104,8 +105,8 @@ func setOption(rule *pause.Rule, name, value string) (err error) {
 	return nil
 }
 
-// resolve puts the import path in place of a site's folder.
-func resolve(site string, project *trials.Project) (string, error) {
+// Resolve puts the import path in place of a site's folder.
+func Resolve(site string, project *trials.Project) (string, error) {
 	file, _ := search.Line(site)
 	if file == "" {
 		return site, nil
