@@ -30,11 +30,12 @@ type Shaken struct {
 // Shaking says what was tried.
 type Shaking struct {
 	Packages    int     `json:"packages"`
-	Tests       int     `json:"tests"`  // top-level ones
-	Runs        int     `json:"runs"`   // shaken ones, of the package that had the most
-	Places      int     `json:"places"` // that the tests came to
-	Tried       int     `json:"tried"`  // of those, how many had a pause
-	Seconds     float64 `json:"seconds"`
+	Tests       int     `json:"tests"`       // top-level ones
+	Runs        int     `json:"runs"`        // shaken ones, of the package that had the most
+	Places      int     `json:"places"`      // that the tests came to
+	Tried       int     `json:"tried"`       // of those, how many had a pause
+	Seconds     float64 `json:"seconds"`     // without the builds
+	RunSeconds  float64 `json:"run_seconds"` // what one shaken run of all packages takes, on average
 	Interrupted bool    `json:"interrupted,omitempty"`
 }
 
@@ -46,6 +47,7 @@ func (c *Shaking) Add(other Shaking) {
 	c.Places += other.Places
 	c.Tried += other.Tried
 	c.Seconds += other.Seconds
+	c.RunSeconds += other.RunSeconds
 	c.Interrupted = c.Interrupted || other.Interrupted
 }
 

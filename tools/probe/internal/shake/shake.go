@@ -9,6 +9,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"os/signal"
 	"slices"
@@ -137,6 +138,7 @@ func (s *session) shake(ctx context.Context, t target) (err error) {
 	defer func() { err = errors.Join(err, trial.Remove(dir.Path), dir.Remove()) }()
 	runner, err := trials.New(ctx, trials.Config{
 		Test: test, Project: project, Budget: noLimit, Scratch: dir.Path, Leaks: s.reader, Deadlocks: true,
+		InTurn:   test.Setting(os.Environ(), "p") == "1", // its tests may share a database
 		Progress: func(activity string, runs int) { s.progress.Show(display.Safe(t.pkg.ImportPath+": "+activity), runs) },
 	})
 	if err != nil {
@@ -155,7 +157,7 @@ func (s *session) shake(ctx context.Context, t target) (err error) {
 		err = v.reach(ctx)
 	}
 	covered := u.coverage()
-	covered.Seconds = runner.Spent().Round(100 * time.Millisecond).Seconds()
+	covered.Seconds = runner.Spent().Seconds()
 	s.report.Covered.Add(covered)
 	return err
 }
@@ -185,7 +187,9 @@ func (s *session) finish() error {
 		})
 	}
 	r.Findings = leak.Merge(r.Findings)
-	r.Covered.Seconds = time.Duration(r.Covered.Seconds * float64(time.Second)).Round(100 * time.Millisecond).Seconds()
+	for _, seconds := range []*float64{&r.Covered.Seconds, &r.Covered.RunSeconds} {
+		*seconds = math.Round(*seconds*1000) / 1000
+	}
 	r.Mask(os.Environ())
 	for _, text := range remarks {
 		fmt.Fprintf(os.Stderr, "%s: %s\n", name, strings.ReplaceAll(text, "\n", "\n  "))

@@ -38,6 +38,7 @@ type suite struct {
 	took    time.Duration   // that run
 	dropped map[string]bool // the tests that would end a run early, or that fail plainly
 	made    int             // shaken runs
+	spent   time.Duration   // in them, added up
 	leaks   leak.Verdict    // of the plain run
 	leads   []*lead
 }
@@ -83,6 +84,7 @@ func (u *suite) shake() {
 			batch = append(batch, t)
 		}
 		for _, o := range u.runToEnd(batch) {
+			u.spent += o.Took
 			u.note(o, false)
 		}
 		if u.runner.Left() > 0 {
@@ -210,7 +212,7 @@ func (u *suite) coverage() flake.Shaking {
 	if !u.ran {
 		return flake.Shaking{}
 	}
-	c := flake.Shaking{Packages: 1, Tests: len(u.begun), Runs: u.made}
+	c := flake.Shaking{Packages: 1, Tests: len(u.begun), Runs: u.made, RunSeconds: u.spent.Seconds() / float64(max(u.made, 1))}
 	c.Places, c.Tried = u.survey.places()
 	return c
 }

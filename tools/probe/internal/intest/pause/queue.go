@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/hookapi"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/trace"
 )
 
 const (
@@ -31,6 +33,7 @@ const (
 type paused struct {
 	addr       uint64
 	since, due time.Duration
+	rank       uint64 // 0 unless its rule is thin
 }
 
 type syscallState struct {
@@ -40,11 +43,12 @@ type syscallState struct {
 
 // A queue holds the goroutines that are paused.
 type queue struct {
-	aside       []paused // they go on one at a time, the first first
+	aside       []paused // they go on one at a time, in this order
 	timed       []paused
 	childrenDue time.Duration
 
 	stoodAside time.Duration           // in all
+	counted    time.Duration           // up to when
 	quietSince time.Duration           // or 0 if something ran at the last look
 	syscalls   map[uint64]syscallState // by the goroutine's address
 }
@@ -72,16 +76,23 @@ func (q *queue) due() (first time.Duration, ok bool) {
 	return first, ok
 }
 
-func (e *Engine) hold(addr uint64, rule Rule) {
+// hold pauses a goroutine. Under thin rules, many stand aside at once. If they went on in the order of
+// their coming, each pause would undo the one before. So the seed ranks them by their sort, as the PCT scheduler does.
+func (e *Engine) hold(addr uint64, rule Rule, sort string) {
 	q := &e.queue
 	q.quietSince = 0
 	switch {
 	case rule.For > 0:
-		q.timed = append(q.timed, paused{addr, e.now, e.now + rule.For})
+		q.timed = append(q.timed, paused{addr, e.now, e.now + rule.For, 0})
 	case rule.Thin:
-		q.aside = append(q.aside, paused{addr, e.now, e.now + maxThinAside})
+		rank := trace.Mix(trace.MixText(e.session.Plan.Seed, sort), e.session.Plan.Seed) | 1
+		at := len(q.aside)
+		for at > 0 && q.aside[at-1].rank < rank {
+			at--
+		}
+		q.aside = slices.Insert(q.aside, at, paused{addr, e.now, e.now + maxThinAside, rank})
 	default:
-		q.aside = append(q.aside, paused{addr, e.now, e.now + MaxAside})
+		q.aside = append(q.aside, paused{addr, e.now, e.now + MaxAside, 0})
 	}
 }
 
@@ -96,13 +107,22 @@ func (e *Engine) tick() {
 	if e.dying {
 		q.aside = nil // an exit must not overtake the panic
 	}
-	if len(q.aside) > 0 && (q.aside[0].due <= e.now || e.hasSettled()) {
-		e.record.Overran = e.record.Overran || (q.aside[0].due <= e.now && !e.ending)
-		e.record.Asides++
-		q.stoodAside += e.now - q.aside[0].since
-		e.release(q.aside[0])
-		q.aside = q.aside[1:]
+	next := slices.IndexFunc(q.aside, func(p paused) bool { return p.due <= e.now })
+	switch {
+	case next >= 0:
+		e.record.Overran = e.record.Overran || !e.ending
+	case len(q.aside) > 0 && e.hasSettled():
+		next = 0
+	default:
+		return
 	}
+	p := q.aside[next]
+	q.aside = slices.Delete(q.aside, next, next+1)
+	e.record.Asides++
+	// The time in which several have stood aside counts once.
+	q.stoodAside += e.now - max(p.since, q.counted)
+	q.counted = e.now
+	e.release(p)
 }
 
 func (e *Engine) release(p paused) {
@@ -157,20 +177,26 @@ func (q *queue) isStuck(g hookapi.Goroutine, now time.Duration) bool {
 // That may be the failure, such as a t.Log after its test. An exit can always be that slow.
 func (e *Engine) drain() {
 	q := &e.queue
-	e.ending = true
+	// A census waits for the goroutines that are left, and their order still decides what leaks.
+	e.ending = e.ending || e.session.Plan.Census == census.Off
 	if e.dying {
 		e.reply.Wait = true
 		return
 	}
-	late := slices.Concat(q.aside, q.timed)
-	q.aside = nil
-	q.timed = nil
-	for _, p := range late {
+	isLate := len(q.aside)+len(q.timed) > 0
+	for _, p := range q.timed {
 		e.release(p)
 	}
+	q.timed = nil
+	if e.ending {
+		for _, p := range q.aside {
+			e.release(p)
+		}
+		q.aside = nil
+	}
 	e.awaitChildren()
-	if len(late) > 0 && !e.reply.Wait {
+	if isLate && !e.reply.Wait {
 		e.reply.Wait = true
-		e.hold(e.self.Addr, Rule{})
+		e.hold(e.self.Addr, Rule{}, "")
 	}
 }

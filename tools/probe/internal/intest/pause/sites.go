@@ -105,7 +105,7 @@ func (e *Engine) reach(event hookapi.Event) {
 	if plan.OneIn > 0 && e.rules[site] == nil && trace.MixText(trace.Mix(1, plan.Seed), site)%uint64(plan.OneIn) == 0 {
 		e.rules[site] = []*ruleState{{rule: Rule{Site: site, Thin: true}}}
 	}
-	rule := e.hit(site, event.PC)
+	rule, goroutine := e.hit(site, event.PC)
 	if plan.Suite && (plan.Survey || e.rules[site] != nil) {
 		e.reply.Off = e.rests(event.Place)
 	} else {
@@ -115,11 +115,11 @@ func (e *Engine) reach(event hookapi.Event) {
 	case rule == nil:
 	case event.Kind == hookapi.Start:
 		e.reply.Hold = true
-		e.hold(uint64(event.Handle), *rule)
+		e.hold(uint64(event.Handle), *rule, site)
 	case rule.Thin && e.isAlone():
 	default:
 		e.reply.Wait = true
-		e.hold(e.self.Addr, *rule)
+		e.hold(e.self.Addr, *rule, goroutine)
 	}
 }
 
@@ -130,15 +130,15 @@ func (e *Engine) isWatched(site string) bool {
 	return slices.ContainsFunc(e.rules[site], func(s *ruleState) bool { return !s.isSpent() })
 }
 
-// hit notes that the goroutine in hand has come to a site, and returns the rule that fires, if one does.
-// For a go statement, entry is the function that it starts.
-func (e *Engine) hit(site string, entry uintptr) (fired *Rule) {
+// hit notes that the goroutine in hand has come to a site, and returns the rule that fires, if one does,
+// and its sort. For a go statement, entry is the function that it starts.
+func (e *Engine) hit(site string, entry uintptr) (fired *Rule, goroutine string) {
 	rules := e.rules[site]
 	if e.ending || (len(rules) == 0 && !e.session.Plan.Survey) {
-		return nil
+		return nil, ""
 	}
 	pcs := e.stacks.read()
-	goroutine := AnyTest
+	goroutine = AnyTest
 	if !e.session.Plan.Suite || !e.inTest() {
 		goroutine = e.stacks.goroutine(pcs)
 	}
@@ -157,7 +157,7 @@ func (e *Engine) hit(site string, entry uintptr) (fired *Rule) {
 			e.noteTaken(s, pcs, entry)
 		}
 	}
-	return fired
+	return fired, goroutine
 }
 
 func (e *Engine) visit(site, goroutine string, pcs []uintptr) {
@@ -250,7 +250,7 @@ func (e *Engine) picks(s *ruleState) bool {
 func programName(path string) string { return strings.TrimSuffix(filepath.Base(path), ".exe") }
 
 func (e *Engine) slowChild(site string) {
-	if rule := e.hit(site, 0); rule != nil {
+	if rule, _ := e.hit(site, 0); rule != nil {
 		e.reply.Delay = int64(rule.For)
 		e.queue.childrenDue = max(e.queue.childrenDue, e.now+rule.For)
 	}
@@ -261,6 +261,6 @@ func (e *Engine) awaitChildren() {
 	const slack = 20 * time.Millisecond // for the timer's goroutine to run
 	if left := e.queue.childrenDue - e.now; left > 0 {
 		e.reply.Wait = true
-		e.hold(e.self.Addr, Rule{For: left + slack})
+		e.hold(e.self.Addr, Rule{For: left + slack}, "")
 	}
 }

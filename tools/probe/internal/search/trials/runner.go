@@ -27,6 +27,8 @@ type Config struct {
 	Scratch string        // a folder for the builds and the runs
 	// Leaks, if set, reads a census of each run.
 	Leaks *leak.Reader
+	// InTurn keeps runs from going side by side.
+	InTurn bool
 	// Deadlocks ends a run as soon as nothing can happen in it any more.
 	Deadlocks bool
 	// Progress is called now and then, on any goroutine but never on two at once.

@@ -50,7 +50,7 @@ func (p *pace) interval() time.Duration { return p.cpu * 10 / time.Duration(9*p.
 // Cost implements [search.Runner].
 func (r *Runner) Cost(pauses time.Duration) time.Duration {
 	width := r.pace.most
-	if r.crowding.inTurn() {
+	if r.inTurn() {
 		width = 1
 	}
 	return max(r.pace.interval(), (r.pace.took+pauses)/time.Duration(width), overhead)
@@ -63,7 +63,10 @@ type crowding struct {
 	isolates     bool
 }
 
-func (c crowding) inTurn() bool { return c.files || (c.ports && !c.isolates) }
+func (r *Runner) inTurn() bool {
+	c := r.crowding
+	return r.InTurn || c.files || (c.ports && !c.isolates)
+}
 
 // A flight is a trial that has been started.
 type flight struct {
@@ -85,7 +88,7 @@ func (r *Runner) wait(t search.Trial, flights map[int]flight) time.Duration {
 			young++
 		}
 	}
-	if t.Alone || r.crowding.inTurn() || len(flights) == r.pace.most {
+	if t.Alone || r.inTurn() || len(flights) == r.pace.most {
 		return -1
 	}
 	// If others use the machine too, the trials take longer, and must not pile up for that.
@@ -176,7 +179,7 @@ func (r *Runner) poolFor(t search.Trial) *pool {
 // may not allow it, or they may need a server outside. Then they run in turn, which is only slower.
 func (r *Runner) tryIsolation(outcomes []search.Outcome) {
 	c := &r.crowding
-	if !c.ports || c.files || c.tried || len(outcomes) == 0 {
+	if !c.ports || c.files || r.InTurn || c.tried || len(outcomes) == 0 {
 		return
 	}
 	c.tried = true
