@@ -7,7 +7,8 @@
 // so the engine is merged in: package hookapi into runtime, and packages trace,
 // policy, agent, pause and census into testing. These guests may import only each other
 // and what their host imports, must compile with the oldest Go that is supported, and
-// cannot use a bare top-level name as the key of a map or an array.
+// cannot use a bare top-level name as the key of a map or an array. A type that one of them
+// embeds gives its new name to every field that is spelt like it, in saved JSON too.
 package inject
 
 import (

@@ -119,6 +119,7 @@ func pointsOf(pkg string) []hookPoint {
 			{In: "fRunner", Code: "probeBegin(&$0.common)"},
 			{In: "fRunner", Before: "f.signal <-", Code: "probeEnd(&$0.common)"},
 			{In: "runExample", Code: `probeExample($0.Name); defer probeExample("")`},
+			{In: "T.Parallel", Code: "probeParallel()"},
 			{In: "B.runN", Code: "probeBenchmark()"},
 			{In: "common.log", Code: "probeLog($0)"},
 			{In: "outputWriter.Write", Code: "if $0 != nil && $0.c != nil { probeLog($0.c) }", Only: "go1.25"},

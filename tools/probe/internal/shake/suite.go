@@ -34,6 +34,7 @@ type suite struct {
 	survey survey
 
 	begun   []string        // the top-level tests of the plain run
+	lonely  []string        // those of them in which a pause can change nothing
 	ran     bool            // some of them did not skip
 	took    time.Duration   // that run
 	dropped map[string]bool // the tests that would end a run early, or that fail plainly
@@ -78,6 +79,7 @@ func (u *suite) shake() {
 			t := u.survey.plan(u.seed, run)
 			t.Tests = tests
 			t.Limit = limit
+			t.Plan.Lonely = u.lonely
 			if t.Shuffle == "" || u.keepOrder {
 				t.Shuffle = u.shuffle
 			}
@@ -100,14 +102,19 @@ func (u *suite) runPlainly() {
 	}
 	outcomes := u.runToEnd([]search.Trial{plain})
 	var left []finding.Leftover
+	crowded := map[string]bool{}
 	for _, o := range outcomes {
 		u.took += o.Took
 		u.ran = u.ran || o.Record.Ran
 		u.begun = append(u.begun, o.Record.Begun...)
 		left = append(left, o.Leftovers...)
+		for _, test := range o.Record.Crowded {
+			crowded[test] = true
+		}
 	}
 	slices.Sort(u.begun)
 	u.begun = slices.Compact(u.begun)
+	u.lonely = slices.DeleteFunc(slices.Clone(u.begun), func(test string) bool { return crowded[test] })
 	u.leaks = leak.Judge{Twice: u.runTwice, Known: u.knowsLeak}.Decide(left)
 	for _, o := range outcomes {
 		o.Leftovers = nil

@@ -55,7 +55,7 @@ func (t *Taker) settle() (wait time.Duration, collect bool) {
 	isBusy := t.runtime.Firing()
 	for i := range left {
 		isBusy = isBusy || isActive(left[i].Goroutine)
-		if left[i].State == hookapi.AwaitingIO || left[i].State == hookapi.InSyscall {
+		if left[i].Goroutine.State == hookapi.AwaitingIO || left[i].Goroutine.State == hookapi.InSyscall {
 			needed = quietIO
 		}
 	}
@@ -103,7 +103,7 @@ func (t *Taker) nextSleep(left []hookapi.Remnant) (first time.Duration, ok bool)
 	}
 	for i := range left {
 		test := t.tests[left[i].Starter]
-		for _, timer := range timers.of[left[i].ID] {
+		for _, timer := range timers.of[left[i].Goroutine.ID] {
 			switch due := time.Duration(timer.When); {
 			case t.census.Manner == Patient:
 				consider(due, test.ended+patience)

@@ -161,11 +161,11 @@ func (t *Taker) save() {
 		if !t.tests[r.Starter].answers() {
 			continue
 		}
-		l, isFirst := add(likeness{t.tests[r.Starter], r.Stack, r.Lineage, r.Unreachable})
+		l, isFirst := add(likeness{t.tests[r.Starter], r.Stack, r.Goroutine.Lineage, r.Unreachable})
 		if isFirst {
 			l.describe(r)
 		}
-		l.Moves = l.Moves || isActive(r.Goroutine) || len(timers.of[r.ID]) > 0
+		l.Moves = l.Moves || isActive(r.Goroutine) || len(timers.of[r.Goroutine.ID]) > 0
 		l.Rounds = min(l.Rounds, r.Rounds)
 	}
 	addSocket := func(s *socket, dropped bool) {
@@ -185,13 +185,13 @@ func (t *Taker) save() {
 }
 
 func (l *Leftover) describe(r *hookapi.Remnant) {
-	l.Started = symbolize(r.PCs[:])
-	l.Timed = r.Timed
+	l.Started = symbolize(r.Goroutine.PCs[:])
+	l.Timed = r.Goroutine.Timed
 	l.Root = symbolize(r.Root[:])
 	l.Rounds = r.Rounds
-	l.Outside = r.State == hookapi.AwaitingIO || r.State == hookapi.InSyscall
+	l.Outside = r.Goroutine.State == hookapi.AwaitingIO || r.Goroutine.State == hookapi.InSyscall
 	switch {
-	case r.State == hookapi.InSyscall:
+	case r.Goroutine.State == hookapi.InSyscall:
 		l.State = "syscall"
 	case r.Waits == "" || isActive(r.Goroutine):
 		l.State = "running"

@@ -58,6 +58,7 @@ const (
 	ChildBorn   // it has done so, as the process Handle
 	ChildSignal // it is about to ask the process Handle to end
 	Listen      // it is about to bind a port or a name that the system has not chosen
+	Parallel    // its test is about to wait, and then to run beside others
 	Example     // the one named Path begins, or with no Path, ends
 	Listed      // Path has the names of all the tests, a line each, in the order in which they would run
 
@@ -136,7 +137,7 @@ const StackDepth = 32
 
 // A Remnant is a goroutine that a test has started, itself or through others.
 type Remnant struct {
-	Goroutine
+	Goroutine   Goroutine
 	Starter     uint64      // the goroutine of that test, which unlike Test never changes
 	Root        [12]uintptr // the callers of the test's own go statement
 	Stack       [StackDepth]uintptr

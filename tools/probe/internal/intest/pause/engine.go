@@ -33,11 +33,13 @@ type Engine struct {
 	stacks   stackReader
 	queue    queue
 	deadlock deadlockWatch
+	running  runningNow
 
 	// In a suite.
-	topTests map[uint64]string // for the goroutine of each test and subtest
-	resting  []*hookapi.Place  // they are off until a top-level test begins or ends
-	turn     int               // how often one has
+	topTests        map[uint64]string // for the goroutine of each test and subtest
+	lonely, crowded map[string]bool
+	resting         []*hookapi.Place // they are off until a top-level test begins or ends
+	turn            int              // how often one has
 
 	firstTest   time.Duration
 	overtakings int
@@ -53,7 +55,12 @@ func New(session Session, rt hookapi.Runtime) *Engine {
 		temp:  filepath.Clean(os.TempDir()) + string(filepath.Separator),
 		rules: map[string][]*ruleState{}, sites: map[string]*siteState{},
 		programs: map[uintptr]string{}, tests: map[uintptr]string{}, topTests: map[uint64]string{},
+		lonely: map[string]bool{}, crowded: map[string]bool{},
 		stacks: stackReader{callers: rt.Callers, outermost: map[uintptr]string{}},
+	}
+	e.running.visit = e.noteRunning
+	for _, test := range session.Plan.Lonely {
+		e.lonely[test] = true
 	}
 	for _, rule := range session.Plan.Rules {
 		e.rules[rule.Site] = append(e.rules[rule.Site], &ruleState{rule: rule})
@@ -91,6 +98,8 @@ func (e *Engine) Handle(event hookapi.Event) hookapi.Reply {
 		e.awaitChildren()
 	case hookapi.Quit:
 		e.finish()
+	case hookapi.Parallel:
+		e.noteCrowd()
 	case hookapi.Listen:
 		e.record.UsesPort = true
 	case hookapi.Create, hookapi.Mkdir, hookapi.Rename, hookapi.Bind, hookapi.Change:
@@ -152,7 +161,7 @@ func (e *Engine) testEvent(event hookapi.Event) {
 	case hookapi.EndTest:
 		r.Ran = r.Ran || event.Ran
 		// Parallel tests have all begun before the first goes on, and the next one goes on now.
-		if top, isTop := e.tests[uintptr(event.Test)]; isTop {
+		if top, isTop := e.tests[uintptr(event.Test)]; isTop && len(e.tests) > 1 {
 			e.nextTurn(top)
 		}
 		delete(e.tests, uintptr(event.Test))
@@ -167,20 +176,6 @@ func (e *Engine) testEvent(event hookapi.Event) {
 			}
 		}
 	}
-}
-
-// nextTurn keeps a suite's first tests from using up the pauses. The goroutine in hand runs the named one.
-func (e *Engine) nextTurn(test string) {
-	if !e.session.Plan.Suite {
-		return
-	}
-	e.topTests[e.self.ID] = test // the examples share one
-	e.turn++
-	e.queue.refill(e.now)
-	for _, place := range e.resting {
-		e.runtime.SwitchOn(place)
-	}
-	e.resting = e.resting[:0]
 }
 
 func (e *Engine) finish() {

@@ -67,6 +67,8 @@ type Plan struct {
 
 	// Suite says that the run is of many tests. A thin rule then counts the hits of each top-level test apart.
 	Suite bool
+	// Lonely lists the tests of a suite that have only one goroutine at work. Their places are left off.
+	Lonely []string
 	// OneIn, unless it is 0, gives one in so many places a thin rule, as the seed picks.
 	OneIn     int
 	Only      []string // unless it is empty, the top-level tests that may run

@@ -146,15 +146,27 @@ func (e *Engine) hasSettled() bool {
 	return e.now-q.quietSince >= settle
 }
 
-func (e *Engine) othersRun() bool {
-	busy := e.runtime.Firing()
-	e.runtime.Goroutines(func(g hookapi.Goroutine) {
-		if g.Addr != e.self.Addr && (g.State != hookapi.InSyscall || !e.queue.isStuck(g, e.now)) {
-			busy = true
-		}
-	})
-	return busy
+// runningNow is what a look at the other goroutines has seen. There is one at many hits, so it makes no garbage.
+type runningNow struct {
+	some, background bool
+	visit            func(hookapi.Goroutine)
 }
+
+func (e *Engine) noteRunning(g hookapi.Goroutine) {
+	if g.Addr != e.self.Addr && (g.State != hookapi.InSyscall || !e.queue.isStuck(g, e.now)) {
+		e.running.some = true
+		e.running.background = e.running.background || !g.Foreground
+	}
+}
+
+func (e *Engine) othersRun() bool {
+	e.running.some = e.runtime.Firing()
+	e.running.background = false
+	e.runtime.Goroutines(e.running.visit)
+	return e.running.some
+}
+
+func (e *Engine) backgroundRuns() bool { return e.othersRun() && e.running.background }
 
 // isAlone reports whether there is nobody for the goroutine in hand to stand aside for, as in most of a suite.
 func (e *Engine) isAlone() bool {

@@ -21,6 +21,7 @@ type Record struct {
 	Begun      []string      // the top-level tests that began
 	Running    []string      // those of them that had not ended
 	Failed     []string      // those of them that have failed
+	Crowded    []string      // in a suite's survey, those of them in which several goroutines were at work
 	PanickedIn string        // the one that the goroutine which panicked was working for
 	Ran        bool          // some test ended without a skip
 	Ended      bool          // the run of the tests came to its end, and no os.Exit cut it short
@@ -115,6 +116,7 @@ func (r *Record) add(other Record) {
 	r.Listed = append(r.Listed, other.Listed...)
 	r.Begun = append(r.Begun, other.Begun...)
 	r.Running = append(r.Running, other.Running...)
+	r.Crowded = append(r.Crowded, other.Crowded...)
 	r.Failed = append(r.Failed, other.Failed...)
 	r.PanickedIn += other.PanickedIn // only the test's own process names one
 	r.Ended = r.Ended || other.Ended

@@ -19,8 +19,6 @@ const (
 	SurveyedHits = 500
 	// maxHits is how many a rule without a Hit looks at, for the same reason.
 	maxHits = 5000
-	// turnHits takes its place in a suite, for the time between the starts or ends of two top-level tests.
-	turnHits = 100
 	// thinContests are those in which a thin rule picks a select's arm. For ever, it could starve the others.
 	thinContests = 8
 	// A thin rule pauses at each of the first few hits, where starts and shutdowns are.
@@ -37,15 +35,6 @@ type ruleState struct {
 	taken int // its index in the record, plus one
 
 	byTest map[string]int // in a suite: the hits, of which those of the test in hand are above
-}
-
-// focus makes the hits those of one test.
-func (s *ruleState) focus(test string) {
-	if s.byTest == nil {
-		s.byTest = map[string]int{}
-	}
-	s.hits = s.byTest[test]
-	s.byTest[test]++ // the caller is about to count this one
 }
 
 // fires counts a hit by a goroutine of the rule's sort.
@@ -84,21 +73,6 @@ func (e *Engine) stateOf(site string) *siteState {
 	return e.sites[site]
 }
 
-// rests counts a hit in a suite, and reports whether there have been enough for this turn.
-func (e *Engine) rests(place *hookapi.Place) bool {
-	s := e.stateOf(place.Site)
-	if s.turn != e.turn {
-		s.turn = e.turn
-		s.inTurn = 0
-	}
-	s.inTurn++
-	if s.inTurn < turnHits {
-		return false
-	}
-	e.resting = append(e.resting, place)
-	return true
-}
-
 func (e *Engine) reach(event hookapi.Event) {
 	site := event.Place.Site
 	plan := &e.session.Plan
@@ -107,6 +81,10 @@ func (e *Engine) reach(event hookapi.Event) {
 	}
 	rule, goroutine := e.hit(site, event.PC)
 	if plan.Suite && (plan.Survey || e.rules[site] != nil) {
+		// A goroutine with no places, such as a dependency's, shows only by running.
+		if plan.Survey && (event.Kind == hookapi.Start || !e.self.Foreground || e.backgroundRuns()) {
+			e.noteCrowd()
+		}
 		e.reply.Off = e.rests(event.Place)
 	} else {
 		e.reply.Off = !e.isWatched(site)
@@ -137,9 +115,11 @@ func (e *Engine) hit(site string, entry uintptr) (fired *Rule, goroutine string)
 	if e.ending || (len(rules) == 0 && !e.session.Plan.Survey) {
 		return nil, ""
 	}
-	pcs := e.stacks.read()
+	var pcs []uintptr
 	goroutine = AnyTest
+	// A suite has very many hits, and shows no stack.
 	if !e.session.Plan.Suite || !e.inTest() {
+		pcs = e.stacks.read()
 		goroutine = e.stacks.goroutine(pcs)
 	}
 	if e.session.Plan.Survey {

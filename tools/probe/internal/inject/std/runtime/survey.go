@@ -53,11 +53,13 @@ func (lineage *probeLineage) describe() hookapi.Lineage {
 	return hookapi.Lineage{Test: lineage.test.id, PCs: lineage.pcs, Timed: lineage.timed}
 }
 
+// probeUnknown stays empty.
+var probeUnknown probeG
+
 func probeDescribe(gp *g) hookapi.Goroutine {
-	var unknown probeG
 	own := &gp.probe
 	if own.id != gp.goid {
-		own = &unknown
+		own = &probeUnknown
 	}
 	d := hookapi.Goroutine{
 		ID: gp.goid, Addr: uint64(uintptr(unsafe.Pointer(gp))), Foreground: own.foreground,

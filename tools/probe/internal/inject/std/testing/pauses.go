@@ -62,3 +62,5 @@ func probeKeepOnly(m *M, names []string) {
 }
 
 func probeExample(name string) { runtime.ProbeSend(hookapi.Event{Kind: hookapi.Example, Path: name}) }
+
+func probeParallel() { runtime.ProbeSend(hookapi.Event{Kind: hookapi.Parallel}) }
