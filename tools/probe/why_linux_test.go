@@ -20,8 +20,14 @@ import (
 // inShapes runs a command in the module of flaky tests.
 func inShapes(t *testing.T, args ...string) (status int, output string) {
 	t.Helper()
+	return inModule(t, "why", args...)
+}
+
+// inModule runs a command in a module of testdata.
+func inModule(t *testing.T, module string, args ...string) (status int, output string) {
+	t.Helper()
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env = shapesModule(t), environ("GOROOT=")
+	cmd.Dir, cmd.Env = copyOf(t, module), environ("GOROOT=")
 	out, err := cmd.CombinedOutput()
 	if err != nil && !errors.As(err, new(*exec.ExitError)) {
 		t.Fatal(err)
@@ -35,12 +41,12 @@ func inShapes(t *testing.T, args ...string) (status int, output string) {
 	return cmd.ProcessState.ExitCode(), string(out)
 }
 
-// shapesModule is a copy, since Bazel's runfiles are links, and lie in another place for each run.
-func shapesModule(t *testing.T) string {
+// copyOf is needed since Bazel's runfiles are links, and lie in another place for each run.
+func copyOf(t *testing.T, module string) string {
 	t.Helper()
-	dir := filepath.Join(binaries, "why é")
+	dir := filepath.Join(binaries, module+" é")
 	if _, err := os.Stat(dir); err != nil {
-		must(t, exec.Command("cp", "-RL", fixture(t, "why"), dir).Run())
+		must(t, exec.Command("cp", "-RL", fixture(t, module), dir).Run())
 	}
 	return dir
 }
@@ -87,7 +93,7 @@ func marks(t *testing.T, frames ...finding.Frame) (words []string) {
 // lineOf returns the place in the module that has a mark.
 func lineOf(t *testing.T, file, mark string) string {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(shapesModule(t), file))
+	text, err := os.ReadFile(filepath.Join(copyOf(t, "why"), file))
 	must(t, err)
 	before, _, ok := strings.Cut(string(text), " // "+mark+"\n")
 	if !ok {

@@ -176,8 +176,10 @@ func (f *Flake) evidence() string {
 	with := fmt.Sprintf("%d of %d runs", f.With.Failures, f.With.Runs)
 	without := fmt.Sprintf("%d of %d", f.Without.Failures, f.Without.Runs)
 	switch {
+	case f.Cause == Plain && f.Without.Failures == f.Without.Runs:
+		return without + " plain runs failed, so it was not shaken."
 	case f.Cause == Plain:
-		return without + " plain runs failed, and it was not shaken."
+		return without + " plain runs failed. No line is blamed; probe why searches further."
 	case f.Cause == Order && len(f.Needs) > 0:
 		return with + " alone, " + without + " in that order."
 	case f.Cause == Order:

@@ -13,7 +13,7 @@ import (
 
 // confirm counts fresh runs of a cause and of its control. If every one fails, that is the answer.
 func (s *searcher) confirm(a Answer) {
-	if s.timeless && needsTime(a) {
+	if s.timeless && addsUp(a) {
 		return
 	}
 	s.confirmations++

@@ -56,7 +56,7 @@ func (h *history) add(o Outcome, patient bool) {
 	plan := o.Trial.Plan
 	h.runs = append(h.runs, &run{
 		selection: selection(o.Trial), rules: len(plan.Rules), oneCPU: plan.OneCPU, alone: o.Trial.Alone,
-		timed: slices.ContainsFunc(plan.Rules, func(rule pause.Rule) bool { return rule.For > 0 }), failures: failures,
+		timed: isTimed(o.Trial), failures: failures,
 	})
 
 	late := map[string]bool{}

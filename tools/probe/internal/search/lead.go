@@ -75,7 +75,8 @@ func (s *searcher) outOfSuite(t Trial) Trial {
 		}
 		rule.In = ""
 		visits := slices.DeleteFunc(s.visitsOf(t, rule), func(v pause.Visit) bool { return !v.InTest })
-		if len(visits) > 0 && !slices.ContainsFunc(visits, func(v pause.Visit) bool { return v.Goroutine != visits[0].Goroutine }) {
+		isOther := func(v pause.Visit) bool { return v.Goroutine != visits[0].Goroutine }
+		if len(visits) > 0 && !slices.ContainsFunc(visits, isOther) {
 			rule.In = visits[0].Goroutine
 		}
 		t = withRule(t, i, rule)
@@ -83,12 +84,14 @@ func (s *searcher) outOfSuite(t Trial) Trial {
 	return t
 }
 
-// needsTime reports whether a cause may only have made its test miss a deadline: by a timed
-// pause, or by standing aside so often, or so long, that it adds up.
-func needsTime(a Answer) bool {
+// addsUp reports whether a cause stands aside so often, or so long, that its test may only have missed a deadline.
+func addsUp(a Answer) bool {
 	const few, many = 3, 64
-	isTimed := slices.ContainsFunc(a.Trial.Plan.Rules, func(rule pause.Rule) bool { return rule.For > 0 })
-	return isTimed || a.Record.Asides > many || (a.Record.Asides > few && a.Record.Overran)
+	return a.Record.Asides > many || (a.Record.Asides > few && a.Record.Overran)
+}
+
+func isTimed(t Trial) bool {
+	return slices.ContainsFunc(t.Plan.Rules, func(rule pause.Rule) bool { return rule.For > 0 })
 }
 
 // neededTests is for a test that always fails by itself. It looks for the fewest tests after which it passes.

@@ -77,6 +77,9 @@ func (s *searcher) explain(o Outcome) {
 		s.runner.Announce("confirming a cause")
 		steady = s.fewestTests(s.onlyFailedTest(steady))
 		polished := s.polish(steady)
+		if s.timeless && isTimed(polished.Trial) {
+			return // standing aside was a timed pause in all but name
+		}
 		s.confirm(polished)
 		if s.secondBest != nil && s.secondBest.Reworded && sameTrial(s.secondBest.Trial, polished.Trial) {
 			return

@@ -24,9 +24,10 @@ type verdict struct {
 	suite     *suite
 	built     *trials.Runner
 	explainer explain.Explainer
+	broken    []search.Answer // the tests that have failed in each plain run
 }
 
-func (v verdict) reach(ctx context.Context) error {
+func (v *verdict) reach(ctx context.Context) error {
 	r := &v.session.report
 	r.Findings = append(r.Findings, v.suite.leaks.Leaks...)
 	for _, l := range v.suite.leads {
@@ -46,17 +47,51 @@ func (v verdict) reach(ctx context.Context) error {
 		}
 	}
 	r.Notes = append(r.Notes, v.suite.leaks.Notes...)
-	return nil
+	return v.addBroken(ctx)
 }
 
-func (v verdict) follow(l *lead, runner search.Runner) {
+// addBroken reports the tests that have failed each time, if they also fail with no places in them. Those
+// keep small functions from being inlined, which a test of allocations or of stacks can notice.
+func (v *verdict) addBroken(ctx context.Context) error {
+	if len(v.broken) == 0 || ctx.Err() != nil {
+		return nil
+	}
+	config := v.built.Config
+	config.AsItIs = true
+	runner, err := trials.New(ctx, config)
+	if err != nil {
+		return err
+	}
 	r := &v.session.report
-	plain := search.Answer{Cause: flake.Plain, Failure: &l.failure, Trial: search.Trial{Shuffle: v.suite.shuffle}}
+	for _, a := range v.broken {
+		t := a.Trial
+		t.Limit = v.suite.timeout
+		t.Alone = true
+		// With no hooks, a hang would take the whole timeout.
+		if a.Failure.Kind == testlog.Hang || !slices.ContainsFunc(runner.Run([]search.Trial{t}, passes), passes) {
+			r.Failed = append(r.Failed, v.explainer.Flake(a))
+			continue
+		}
+		const format = "%s was not shaken: it failed with the places to pause in it, and passed without. It said: %s"
+		r.Notes = append(r.Notes, fmt.Sprintf(format, v.subject(*a.Failure), a.Failure.Summary()))
+	}
+	return runner.Close()
+}
+
+func passes(o search.Outcome) bool { return len(o.Failures) == 0 }
+
+func (v *verdict) subject(f testlog.Failure) string {
+	return v.explainer.Package + ": " + cmp.Or(f.Test, "the package")
+}
+
+func (v *verdict) follow(l *lead, runner search.Runner) {
+	r := &v.session.report
+	plain := search.Answer{Cause: flake.Plain, Failure: &l.failure}
 	if l.isPlain {
 		plain.Trial, plain.Without = v.tryPlainly(l, runner)
 		// One that also passes is a flake which has struck by itself.
 		if plain.Without.Failures == plain.Without.Runs {
-			r.Failed = append(r.Failed, v.explainer.Flake(plain))
+			v.broken = append(v.broken, plain)
 			return
 		}
 	}
@@ -81,7 +116,7 @@ func (v verdict) follow(l *lead, runner search.Runner) {
 
 // tryPlainly repeats the test of a plain failure by itself, until it passes. It returns the
 // trial that shows the failure, and counts the run that had it first too.
-func (v verdict) tryPlainly(l *lead, runner search.Runner) (search.Trial, flake.Tally) {
+func (v *verdict) tryPlainly(l *lead, runner search.Runner) (search.Trial, flake.Tally) {
 	const repeats = 3
 	first := l.outcomes[0]
 	t := search.Trial{Shuffle: v.suite.shuffle}
@@ -98,7 +133,6 @@ func (v verdict) tryPlainly(l *lead, runner search.Runner) (search.Trial, flake.
 	again.Plan.Suite = true
 	again.Limit = v.suite.timeout
 	again.Alone = true
-	passes := func(o search.Outcome) bool { return len(o.Failures) == 0 }
 	for _, o := range runner.Run(slices.Repeat([]search.Trial{again}, repeats), passes) {
 		tally.Runs++
 		if !passes(o) {
@@ -108,7 +142,7 @@ func (v verdict) tryPlainly(l *lead, runner search.Runner) (search.Trial, flake.
 	return t, tally
 }
 
-func (v verdict) question(l *lead) search.Question {
+func (v *verdict) question(l *lead) search.Question {
 	return search.Question{
 		Test: l.failure.Test, Shuffle: v.suite.shuffle, Settled: v.suite.leaks.Settled,
 		Selects: func(test string) bool {
@@ -127,7 +161,7 @@ func isStartedOnce(a search.Answer, runner search.Runner) bool {
 	twice.Twice = true
 	twice.Alone = true
 	twice.Limit = runner.Left()
-	for _, o := range runner.Run([]search.Trial{twice}, func(search.Outcome) bool { return false }) {
+	for _, o := range runner.Run([]search.Trial{twice}, passes) {
 		left := slices.DeleteFunc(o.Leftovers, func(l finding.Leftover) bool { return l.Failure() != a.Failure.Text })
 		isAnew := func(l finding.Leftover) bool { return l.Unreachable || l.Pass > 1 }
 		return len(left) > 0 && len(o.Failures) == 0 && !slices.ContainsFunc(left, isAnew)
@@ -136,7 +170,7 @@ func isStartedOnce(a search.Answer, runner search.Runner) bool {
 }
 
 // addProvenLeaks reports whether a lead has any. What the collector has shown needs no control.
-func (v verdict) addProvenLeaks(l *lead) bool {
+func (v *verdict) addProvenLeaks(l *lead) bool {
 	for _, o := range l.outcomes {
 		proven := slices.DeleteFunc(slices.Clone(o.Leftovers), func(left finding.Leftover) bool {
 			return !left.Unreachable || top(left.Test) != top(l.failure.Test) || v.suite.leaks.Settled[left.Cause]
@@ -149,11 +183,10 @@ func (v verdict) addProvenLeaks(l *lead) bool {
 	return false
 }
 
-func (v verdict) note(l *lead, a search.Answer) string {
+func (v *verdict) note(l *lead, a search.Answer) string {
 	what := "failed in a shaken run, and no cause was confirmed"
-	if seen := a.Without; seen.Failures > 0 && a.With.Runs == 0 {
+	if seen := a.Without; a.Cause == flake.Other {
 		what = fmt.Sprintf("failed in a shaken run, and in %d of %d with no pause", seen.Failures, seen.Runs)
 	}
-	subject := v.explainer.Package + ": " + cmp.Or(l.failure.Test, "the package")
-	return fmt.Sprintf("%s %s; probe why searches further. It said: %s", subject, what, l.failure.Summary())
+	return fmt.Sprintf("%s %s; probe why searches further. It said: %s", v.subject(l.failure), what, l.failure.Summary())
 }

@@ -52,7 +52,7 @@ func (e *Engine) lookForDeadlock() (alarm uintptr, isDead bool) {
 		return 0, false
 	}
 	for _, timer := range e.runtime.Timers(nil, math.MaxInt64) {
-		if timer.Callback != 0 && strings.Contains(runtime.FuncForPC(timer.Callback).Name(), "testing.(*M).") {
+		if strings.Contains(runtime.FuncForPC(timer.Callback).Name(), "testing.(*M).") {
 			alarm = timer.Addr
 		} else {
 			isAlive = true

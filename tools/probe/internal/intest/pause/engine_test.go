@@ -21,19 +21,27 @@ type process struct {
 	self     uint64
 	active   []hookapi.Goroutine
 	released []uint64
+	test     uint64 // that the goroutine in hand works for
+	timers   []hookapi.Timer
+	fired    uintptr
 }
 
 func start(t *testing.T, plan Plan) *process {
 	p := &process{clock: time.Second, self: 1}
 	p.Engine = New(Session{Plan: plan, Dir: t.TempDir()}, hookapi.Runtime{
-		Now:     func() int64 { return int64(p.clock) },
-		Self:    func() hookapi.Goroutine { return hookapi.Goroutine{Addr: p.self} },
+		Now: func() int64 { return int64(p.clock) },
+		Self: func() hookapi.Goroutine {
+			return hookapi.Goroutine{ID: p.self, Addr: p.self, Foreground: p.self == p.test, Lineage: hookapi.Lineage{Test: p.test}}
+		},
 		Callers: func([]uintptr) int { return 0 },
 		Goroutines: func(visit func(hookapi.Goroutine)) {
 			for _, g := range p.active {
 				visit(g)
 			}
 		},
+		Timers:   func([]hookapi.Timer, int64) []hookapi.Timer { return p.timers },
+		Fire:     func(timer uintptr) { p.fired = timer },
+		SwitchOn: func(place *hookapi.Place) { place.Off = false },
 		AwaitsIO: func() bool { return false },
 		Firing:   func() bool { return false },
 		Release:  func(addr uint64) { p.released = append(p.released, addr) },

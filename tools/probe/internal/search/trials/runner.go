@@ -27,6 +27,8 @@ type Config struct {
 	Scratch string        // a folder for the builds and the runs
 	// Leaks, if set, reads a census of each run.
 	Leaks *leak.Reader
+	// AsItIs builds the tests with no hooks and no places. No plan then has any effect.
+	AsItIs bool
 	// InTurn keeps runs from going side by side.
 	InTurn bool
 	// Deadlocks ends a run as soon as nothing can happen in it any more.
@@ -91,7 +93,12 @@ func (r *Runner) build(activity string) error {
 	}
 	// The runner of probe stress refuses -cpu, but here it is only passed on.
 	_, cpu := r.Test.Flag("cpu")
-	test, err := r.Project.WithPlaces(gocmd.Parse(r.Test.Replace("cpu")), r.dependencies, dir)
+	test := gocmd.Parse(r.Test.Replace("cpu"))
+	if r.AsItIs {
+		activity = "building the tests as they are"
+	} else {
+		test, err = r.Project.WithPlaces(test, r.dependencies, dir)
+	}
 	if err != nil {
 		return err
 	}

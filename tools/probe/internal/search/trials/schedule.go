@@ -160,7 +160,7 @@ func (r *Runner) failUnlessEnded(err error) {
 func (r *Runner) learn(result result) {
 	r.runs++
 	// With no hooks there is no place, and every search would end in "none".
-	if o := result.outcome; r.runs == 1 && len(o.Failures) == 0 && !o.Record.Whole {
+	if o := result.outcome; r.runs == 1 && len(o.Failures) == 0 && !o.Record.Whole && !r.AsItIs {
 		r.fail(errors.New("the tests ran without the hooks, which need Go 1.24 or later, and the environment as it is given"))
 	}
 	r.pace.learn(result)

@@ -1,0 +1,3 @@
+module example.com/shake
+
+go 1.24
