@@ -40,8 +40,10 @@ func describeLeaks(t *testing.T, findings []finding.Finding) (all []string) {
 func TestLeaksNamesEachCauseAndNothingElse(t *testing.T) {
 	want := []string{
 		"TestCache TestCacheToo goroutine sweep watch",
+		"TestContext goroutine context",
 		"TestDial connection dial",
 		"TestFetch goroutine fetch",
+		"TestGuilty goroutine shared",
 		"TestNotIgnored goroutine lock",
 		"TestPacket listener packet",
 		"TestPoll goroutine poll",
@@ -50,7 +52,7 @@ func TestLeaksNamesEachCauseAndNothingElse(t *testing.T) {
 		"TestSubscribe goroutine subscribe",
 		"TestTimer goroutine timer",
 	}
-	status, r := probeLeaks(t, nil, "go", "test", "-vet=off", "./leaky", "./sound", "./ignored")
+	status, r := probeLeaks(t, nil, "go", "test", "-vet=off", "-parallel=2", "./leaky", "./sound", "./ignored")
 	if got := describeLeaks(t, r.Findings); status != 1 || r.Status != 0 || !slices.Equal(got, want) {
 		t.Errorf("status %d, with\n%s", status, strings.Join(got, "\n"))
 	}

@@ -154,7 +154,7 @@ func (t *text) leak(f *Finding, color string) {
 		t.line("  left with it is what these have started")
 		t.frames(f.With, width)
 	}
-	t.others(f, "leak", "leaks")
+	t.others(f, "goroutine or socket", "goroutines or sockets")
 	t.line("  Close or stop it before the test ends: ", Fixing, "#leaks")
 }
 

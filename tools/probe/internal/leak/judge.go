@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
@@ -12,17 +13,24 @@ import (
 
 // A Judge sorts out the leftovers of one package.
 type Judge struct {
-	// Twice, if set, runs some tests twice in one process, and returns what they leave. It is not ok unless they pass.
-	Twice func(tests []string, manner census.Manner) (left []finding.Leftover, ok bool)
+	// Repeat, if set, runs some tests several times in one process, and returns what they leave. They have to pass.
+	Repeat func(r Repeat) (left []finding.Leftover, ok bool)
 	// Known, if set, reports whether the user knows of a leak, which then needs no proof.
 	Known func(finding.Finding) bool
+}
+
+// A Repeat is a run with -count.
+type Repeat struct {
+	Tests  []string
+	Count  int
+	Manner census.Manner
 }
 
 // A Verdict is what has come of some leftovers.
 type Verdict struct {
 	Leaks   []finding.Finding // those of one cause have the same Cause, and the one that says most comes first
 	Notes   []string          // on those that may or may not be leaks
-	Settled map[string]bool   // the Cause of each leftover that is a leak, or is none
+	Settled map[string]bool   // the Cause of each leftover, but for those that its test leaves only at times
 }
 
 // A kin is the leftovers that the same code has started.
@@ -72,7 +80,7 @@ func (k kin) quickest() finding.Leftover {
 func (j Judge) needsNoProof(k kin) bool {
 	isUnreachable := func(l finding.Leftover) bool { return l.Unreachable }
 	isNew := func(l finding.Leftover) bool { return j.Known == nil || !j.Known(l.Finding) }
-	return slices.ContainsFunc(k, isUnreachable) || k.staying().passes() > 1 || !slices.ContainsFunc(k, isNew)
+	return slices.ContainsFunc(k, isUnreachable) || !slices.ContainsFunc(k, isNew)
 }
 
 // Decide runs tests again only for what it cannot tell otherwise.
@@ -81,51 +89,88 @@ func (j Judge) Decide(left []finding.Leftover) Verdict {
 	var leaks, doubtful []kin
 	kins := kinsOf(left)
 	for _, cause := range slices.Sorted(maps.Keys(kins)) {
+		v.Settled[cause] = true
 		if k := kins[cause]; j.needsNoProof(k) {
 			leaks = append(leaks, k)
 		} else {
 			doubtful = append(doubtful, k)
 		}
 	}
-	again, ok := j.runTwice(doubtful)
+	seconds := j.repeat(doubtful)
 	for _, k := range doubtful {
-		second := again[k[0].Cause]
-		switch {
-		case !ok && len(k.staying().tests()) > 1, second.staying().passes() > 1:
+		switch second, isRepeated := seconds[k[0].Cause]; {
+		case second.isAnew(), !isRepeated && (len(k.staying().tests()) > 1 || k.staying().passes() > 1):
 			leaks = append(leaks, k)
-		case !ok:
-			v.note(k, "Its test could not be run twice, to see whether it is started once for the whole process")
-		case second.passes() == 1 && len(second.staying()) > 0:
-			v.Settled[k[0].Cause] = true // it is started once, or each takes the place of the last
-		case len(second) > 0:
+		case !isRepeated:
+			v.note(k, "Its test could not be repeated, to see whether it is started once for the whole process")
+		case len(second.staying()) > 0:
+			// It is started once, or a pool is full, or each takes the place of the last.
+		case len(second.kin) > 0:
 			v.note(k, "It may yet end by itself")
 		case len(k.staying()) > 0:
-			v.note(k, "Its test did not leave it when run again; probe shake --leaks tries other orders")
+			v.note(k, "Its test did not leave it when run again")
+			delete(v.Settled, k[0].Cause)
 		}
-	}
-	for _, k := range leaks {
-		v.Settled[k[0].Cause] = true
 	}
 	v.Leaks = byCause(leaks)
 	return v
 }
 
-func (j Judge) runTwice(kins []kin) (again map[string]kin, ok bool) {
-	if j.Twice == nil || len(kins) == 0 {
-		return nil, false
+// A secondLook is what some runs of a test have left of one kin.
+type secondLook struct {
+	kin
+	count int
+}
+
+// isAnew reports whether the last run has still added one.
+func (s secondLook) isAnew() bool {
+	staying := s.staying()
+	return staying.passes() > 1 && slices.ContainsFunc(staying, func(l finding.Leftover) bool { return l.Pass == s.count })
+}
+
+// repeat returns a second look, by Cause, at each kin whose test can be repeated.
+func (j Judge) repeat(kins []kin) map[string]secondLook {
+	looks := map[string]secondLook{}
+	if j.Repeat == nil || len(kins) == 0 {
+		return looks
 	}
-	var tests []string
-	manner := census.Quick
-	for _, k := range kins {
-		l := k.quickest()
-		tests = append(tests, l.Test)
-		if !l.Stays {
-			manner = census.Patient
+	r := repeatFor(kins)
+	left, ok := j.Repeat(r)
+	if !ok && len(r.Tests) > 1 {
+		// One test that cannot run twice must not decide for the others.
+		maps.Copy(looks, j.repeat(kins[:len(kins)/2]))
+		maps.Copy(looks, j.repeat(kins[len(kins)/2:]))
+	}
+	if ok {
+		again := kinsOf(left)
+		for _, k := range kins {
+			looks[k[0].Cause] = secondLook{again[k[0].Cause], r.Count}
 		}
 	}
-	slices.Sort(tests)
-	left, ok := j.Twice(slices.Compact(tests), manner)
-	return kinsOf(left), ok
+	return looks
+}
+
+// A pool may add one worker at each call until it is full, so quick tests are repeated more often.
+const (
+	mostRepeats = 33 // one more than the usual limits of pools
+	repeatTime  = 50 * time.Millisecond
+)
+
+func repeatFor(kins []kin) Repeat {
+	r := Repeat{Manner: census.Quick}
+	took := time.Microsecond
+	for _, k := range kins {
+		l := k.quickest()
+		if !slices.Contains(r.Tests, l.Test) {
+			r.Tests = append(r.Tests, l.Test)
+			took += l.Took
+		}
+		if !l.Stays {
+			r.Manner = census.Patient
+		}
+	}
+	r.Count = min(max(2, int(repeatTime/took)), mostRepeats)
+	return r
 }
 
 func (v *Verdict) note(k kin, why string) {

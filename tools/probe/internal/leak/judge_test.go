@@ -13,7 +13,7 @@ type left = []finding.Leftover
 
 func staying(test string, pass int) finding.Leftover {
 	f := finding.Finding{Kind: finding.Leak, Op: finding.LeakedGoroutine, Test: test, Cause: "worker"}
-	return finding.Leftover{Finding: f, Pass: pass, Stays: true, Origin: test, Took: time.Duration(len(test))}
+	return finding.Leftover{Finding: f, Pass: pass, Stays: true, Origin: test, Took: time.Duration(len(test)) * time.Second}
 }
 
 func TestWhatIsALeak(t *testing.T) {
@@ -27,30 +27,41 @@ func TestWhatIsALeak(t *testing.T) {
 		manner      census.Manner
 		want        string
 	}{
-		"out of reach":             {left: left{unreachable}, want: "leak"},
-		"left under -count=2":      {left: left{first, second}, want: "leak"},
-		"left anew":                {left: left{staying("TestLonger", 1), first}, again: left{first, second}, manner: census.Quick, want: "leak"},
-		"started once":             {left: left{first}, again: left{first}, manner: census.Quick},
-		"a pool that has grown":    {left: left{first, staying("TestLonger", 1)}, again: left{first, first}, manner: census.Quick},
-		"started in its place":     {left: left{first}, again: left{second}, manner: census.Quick},
-		"left only at times":       {left: left{first}, manner: census.Quick, want: "note"},
-		"on its way out":           {left: left{moving}, manner: census.Patient},
-		"slow on its way out":      {left: left{moving}, again: left{moving, movingAgain}, manner: census.Patient, want: "note"},
-		"a loop that goes on":      {left: left{moving}, again: left{first, second}, manner: census.Patient, want: "leak"},
-		"no second run":            {left: left{first}, cannot: true, manner: census.Quick, want: "note"},
-		"nor any, but two testers": {left: left{first, staying("TestLonger", 1)}, cannot: true, manner: census.Quick, want: "leak"},
+		"out of reach":            {left: left{unreachable}, want: "leak"},
+		"left under -count=2":     {left: left{first, second}, cannot: true, manner: census.Quick, want: "leak"},
+		"left anew":               {left: left{staying("TestLonger", 1), first}, again: left{first, second}, manner: census.Quick, want: "leak"},
+		"started once":            {left: left{first}, again: left{first}, manner: census.Quick},
+		"a pool that has grown":   {left: left{first, staying("TestLonger", 1)}, again: left{first, first}, manner: census.Quick},
+		"started in its place":    {left: left{first}, again: left{second}, manner: census.Quick},
+		"left only at times":      {left: left{first}, manner: census.Quick, want: "note"},
+		"on its way out":          {left: left{moving}, manner: census.Patient},
+		"slow on its way out":     {left: left{moving}, again: left{moving, movingAgain}, manner: census.Patient, want: "note"},
+		"a loop that goes on":     {left: left{moving}, again: left{first, second}, manner: census.Patient, want: "leak"},
+		"no second run":           {left: left{first}, cannot: true, manner: census.Quick, want: "note"},
+		"the same, but two tests": {left: left{first, staying("TestLonger", 1)}, cannot: true, manner: census.Quick, want: "leak"},
 	} {
 		var asked census.Manner
-		v := Judge{Twice: func(tests []string, manner census.Manner) (left, bool) {
-			asked = manner
-			if !slices.Equal(tests, []string{"TestA"}) {
-				t.Errorf("%s: it runs %v again", name, tests)
+		v := Judge{Repeat: func(r Repeat) (left, bool) {
+			asked = r.Manner
+			if !slices.Equal(r.Tests, []string{"TestA"}) {
+				t.Errorf("%s: it runs %v again", name, r.Tests)
 			}
 			return tt.again, !tt.cannot
 		}}.Decide(tt.left)
 		if (len(v.Leaks) > 0) != (tt.want == "leak") || (len(v.Notes) > 0) != (tt.want == "note") || asked != tt.manner {
 			t.Errorf("%s: got %+v, after a run of manner %d", name, v, asked)
 		}
+	}
+}
+
+func TestOneTestThatCannotRunTwiceHidesNoOther(t *testing.T) {
+	once := staying("TestOnce", 1)
+	once.Cause = "another"
+	v := Judge{Repeat: func(r Repeat) (left, bool) {
+		return left{staying("TestA", 1), staying("TestA", 2)}, !slices.Contains(r.Tests, "TestOnce")
+	}}.Decide(left{staying("TestA", 1), once})
+	if len(v.Leaks) != 1 || v.Leaks[0].Test != "TestA" || len(v.Notes) != 1 {
+		t.Errorf("got %+v", v)
 	}
 }
 

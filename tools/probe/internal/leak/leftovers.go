@@ -2,7 +2,7 @@
 //
 // It reads what package census has saved, and drops what the standard library keeps, what the project
 // tells goleak to ignore (goleak.go), and what is on its way out (loops.go). Of the rest, a leak is
-// what the collector has shown to be out of reach, or what a second run of its test leaves anew (judge.go).
+// what the collector has shown to be out of reach, or what each further run of its test leaves anew (judge.go).
 package leak
 
 import (
@@ -120,7 +120,6 @@ func (r *Reader) fateOf(l *census.Leftover, c *census.Census) fate {
 
 // isKeptByLibrary reports whether it is the standard library's to end something, as with an idle connection.
 func isKeptByLibrary(l *census.Leftover) bool {
-	isOwn := func(f trace.Frame) bool { return !f.Std }
 	in := func(frames []trace.Frame, functions ...string) bool {
 		return slices.ContainsFunc(frames, func(f trace.Frame) bool { return slices.Contains(functions, f.Function) })
 	}
@@ -150,6 +149,10 @@ func describe(l *census.Leftover, c *census.Census) finding.Finding {
 	case l.Timed:
 		stack.Origin = nil
 		stack.Armed = l.Started
+	case !slices.ContainsFunc(l.Started, isOwn):
+		// As after context.AfterFunc, or in a handler. Its own function says more than the library's go statement.
+		own := slices.DeleteFunc(slices.Clone(l.Stack), func(f trace.Frame) bool { return !isOwn(f) })
+		stack.Origin = own[len(own)-1:]
 	case len(l.Root) > 0 && len(l.Started) > 0 && l.Root[0] == l.Started[0]:
 		stack.Origin = l.Root // the same calls, and more of them
 	case !slices.ContainsFunc(l.Started, isInTest):
@@ -171,6 +174,8 @@ func nameOf(f finding.Finding) string {
 	from := frames[0]
 	return fmt.Sprintf("a %s from %s (%s:%d)", f.Op, finding.ShortName(from.Function), path.Base(from.File), from.Line)
 }
+
+func isOwn(f trace.Frame) bool { return !f.Std }
 
 func isInTest(f trace.Frame) bool { return strings.HasSuffix(f.File, "_test.go") }
 

@@ -63,6 +63,12 @@ func (s *searcher) leadSteps(leads []Outcome) []*step {
 		}},
 		{name: "the failed run", parts: 2, make: given(whole)},
 		{name: "a second look at rare failures", parts: 6, make: s.weakTrials},
+		{name: "plain repeats", parts: 6, make: func() []Trial {
+			if s.want == nil || s.baseRate(s.own.base).Failures == 0 {
+				return nil
+			}
+			return s.aloneTrials()
+		}},
 	}
 }
 

@@ -36,10 +36,10 @@ func (sc *scope) find(v pause.Visit) *pause.Visit {
 }
 
 // selection is the same for trials that run the same tests in the same order.
-func selection(t Trial) string { return fmt.Sprint(t.Tests, t.Shuffle, t.Twice) }
+func selection(t Trial) string { return fmt.Sprint(t.Tests, t.Shuffle, t.Count) }
 
 func plain(t Trial) Trial {
-	return Trial{Tests: t.Tests, Shuffle: t.Shuffle, Twice: t.Twice}
+	return Trial{Tests: t.Tests, Shuffle: t.Shuffle, Count: t.Count}
 }
 
 // scopeOf makes one if need be.

@@ -22,7 +22,7 @@ import (
 type Trial struct {
 	Tests   []string // each may be a subtest; nil for all that the command selects
 	Shuffle string   // the seed of -shuffle, or ""
-	Twice   bool     // as with -count=2
+	Count   int      // as with -count; 0 for once
 	Plan    pause.Plan
 	Limit   time.Duration // after which it is taken to hang
 	Alone   bool          // no other trial runs beside it, and it is isolated no more than go test would

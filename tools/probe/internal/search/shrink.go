@@ -162,11 +162,11 @@ func (s *searcher) failedTest(o Outcome) string {
 // onlyFailedTest tries an outcome's pauses with no other test, which makes each later run quicker.
 func (s *searcher) onlyFailedTest(o Outcome) Outcome {
 	test := s.failedTest(o)
-	if test == "" || (len(o.Trial.Tests) == 1 && !o.Trial.Twice) {
+	if test == "" || (len(o.Trial.Tests) == 1 && o.Trial.Count == 0) {
 		return o
 	}
 	once := o.Trial
-	once.Twice = false
+	once.Count = 0
 	trials := []Trial{withTests(once, test)}
 	if top(test) != test {
 		trials = append(trials, withTests(once, top(test)))

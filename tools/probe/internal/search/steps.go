@@ -95,7 +95,7 @@ func (s *searcher) choiceTrials() []Trial {
 func (s *searcher) orderTrials(limit time.Duration) (trials []Trial, ended bool) {
 	const seeds = 8
 	selected := s.selected(s.own)
-	twice := Trial{Tests: s.own.base.Tests, Shuffle: s.Shuffle, Twice: true}
+	twice := Trial{Tests: s.own.base.Tests, Shuffle: s.Shuffle, Count: 2}
 	if s.own.base.Tests == nil || len(selected) > 1 {
 		whole := Trial{Shuffle: s.Shuffle}
 		if s.own.base.Tests != nil {

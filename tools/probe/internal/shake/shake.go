@@ -104,6 +104,9 @@ func (s *session) shakeAll(ctx context.Context, targets []target) (faults error)
 	if s.leaks {
 		s.reader = new(leak.Reader)
 	}
+	if len(targets) == 0 && s.changed != "" && s.shard.Of <= 1 {
+		s.report.Notes = []string{"no test, and no package that has one, has changed since " + s.changed}
+	}
 	for _, t := range targets {
 		err := s.shake(ctx, t)
 		if ctx.Err() != nil {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
 	"github.com/afterclose/afterclose/tools/probe/internal/flake"
-	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/pause"
 	"github.com/afterclose/afterclose/tools/probe/internal/leak"
 	"github.com/afterclose/afterclose/tools/probe/internal/search"
@@ -115,15 +114,15 @@ func (u *suite) runPlainly() {
 	slices.Sort(u.begun)
 	u.begun = slices.Compact(u.begun)
 	u.lonely = slices.DeleteFunc(slices.Clone(u.begun), func(test string) bool { return crowded[test] })
-	u.leaks = leak.Judge{Twice: u.runTwice, Known: u.knowsLeak}.Decide(left)
+	u.leaks = leak.Judge{Repeat: u.repeat, Known: u.knowsLeak}.Decide(left)
 	for _, o := range outcomes {
 		o.Leftovers = nil
 		u.note(o, true)
 	}
 }
 
-func (u *suite) runTwice(tests []string, manner census.Manner) (left []finding.Leftover, ok bool) {
-	t := search.Trial{Tests: tests, Twice: true, Plan: pause.Plan{Census: manner}, Limit: u.timeout, Alone: true}
+func (u *suite) repeat(r leak.Repeat) (left []finding.Leftover, ok bool) {
+	t := search.Trial{Tests: r.Tests, Count: r.Count, Plan: pause.Plan{Census: r.Manner}, Limit: u.timeout, Alone: true}
 	outcomes := u.run([]search.Trial{t})
 	if len(outcomes) == 0 || len(outcomes[0].Failures) > 0 || outcomes[0].NoTests {
 		return nil, false

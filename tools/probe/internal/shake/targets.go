@@ -1,6 +1,7 @@
 package shake
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -23,6 +24,9 @@ func (s *session) targets(args []string) (targets []target, err error) {
 			return nil, err
 		}
 	}
+	if s.changed == "go" && args[0] == "test" {
+		return nil, errors.New("--changed takes a branch or a commit; write probe shake --changed origin/main go test")
+	}
 	s.test, err = trials.ParseCommand(args, name, ownFlags)
 	if err != nil {
 		return nil, err
@@ -35,17 +39,18 @@ func (s *session) targets(args []string) (targets []target, err error) {
 	if err != nil {
 		return nil, err
 	}
+	_, run := s.test.Flag("run")
 	for _, pkg := range packages {
 		chosen := tests[pkg.ImportPath]
 		switch {
 		case s.isPartial() && len(chosen) > 0:
 			targets = append(targets, target{pkg, chosen})
-		// One that does not parse may seem to have no test, and its build has to say so.
-		case !s.isPartial() && (len(chosen) > 0 || pkg.Error != nil || len(packages) == 1):
+		// With no -run, even a package with no test has to build.
+		case !s.isPartial() && (len(chosen) > 0 || run == "" || len(packages) == 1):
 			targets = append(targets, target{pkg: pkg})
 		}
 	}
-	if _, run := s.test.Flag("run"); len(targets) == 0 && !s.isPartial() {
+	if len(targets) == 0 && !s.isPartial() {
 		return nil, fmt.Errorf("none of the packages has a test that -run %q selects", run)
 	}
 	return targets, nil

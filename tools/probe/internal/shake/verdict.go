@@ -109,8 +109,11 @@ func (v *verdict) follow(l *lead, runner search.Runner) {
 			r.Flakes = append(r.Flakes, f)
 		}
 		v.session.found[cause] = true
+	case a.Cause == flake.Other && a.Without.Failures > 1 && a.Failure.Kind != testlog.Leak:
+		a.Cause = flake.Plain // the search's own plain runs have shown that it needs no shaking
+		r.Failed = append(r.Failed, v.explainer.Flake(a))
 	case !v.addProvenLeaks(l):
-		r.Notes = append(r.Notes, v.note(l, a))
+		r.Notes = append(r.Notes, v.note(l))
 	}
 }
 
@@ -158,7 +161,7 @@ func isStartedOnce(a search.Answer, runner search.Runner) bool {
 		return false
 	}
 	twice := a.Trial
-	twice.Twice = true
+	twice.Count = 2
 	twice.Alone = true
 	twice.Limit = runner.Left()
 	for _, o := range runner.Run([]search.Trial{twice}, passes) {
@@ -183,10 +186,10 @@ func (v *verdict) addProvenLeaks(l *lead) bool {
 	return false
 }
 
-func (v *verdict) note(l *lead, a search.Answer) string {
-	what := "failed in a shaken run, and no cause was confirmed"
-	if seen := a.Without; a.Cause == flake.Other {
-		what = fmt.Sprintf("failed in a shaken run, and in %d of %d with no pause", seen.Failures, seen.Runs)
+func (v *verdict) note(l *lead) string {
+	const format = "%s failed in a shaken run, and no cause was confirmed; probe why searches further. It said: %s"
+	if l.failure.Kind == testlog.Leak {
+		return v.subject(l.failure) + ": in a shaken run " + l.failure.Summary() + ", and no cause was confirmed"
 	}
-	return fmt.Sprintf("%s %s; probe why searches further. It said: %s", v.subject(l.failure), what, l.failure.Summary())
+	return fmt.Sprintf(format, v.subject(l.failure), l.failure.Summary())
 }

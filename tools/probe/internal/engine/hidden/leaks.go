@@ -1,15 +1,15 @@
 package hidden
 
-// This file runs tests twice in one process, to tell a leak from a worker that is started once.
+// This file repeats tests in one process, to tell a leak from a worker that is started once.
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/afterclose/afterclose/quiesce/support/scratch"
 	"github.com/afterclose/afterclose/stress/support/gocmd"
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
-	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/policy"
 	"github.com/afterclose/afterclose/tools/probe/internal/leak"
 )
@@ -39,27 +39,25 @@ func (s *search) judgeLeaks() {
 		return
 	}
 	judgeLeaks(s.report, func(pkg string) leak.Judge {
-		twice := func(tests []string, manner census.Manner) ([]finding.Leftover, bool) {
-			return s.runTwice(pkg, tests, manner)
-		}
-		return leak.Judge{Known: s.Known, Twice: twice}
+		repeat := func(r leak.Repeat) ([]finding.Leftover, bool) { return s.repeat(pkg, r) }
+		return leak.Judge{Known: s.Known, Repeat: repeat}
 	})
 }
 
-func (s *search) runTwice(pkg string, names []string, manner census.Manner) (left []finding.Leftover, ok bool) {
+func (s *search) repeat(pkg string, repeat leak.Repeat) (left []finding.Leftover, ok bool) {
 	var tests []finding.Test
-	for _, name := range names {
+	for _, name := range repeat.Tests {
 		tests = append(tests, s.first[finding.TestID{Package: pkg, Name: name}])
 	}
 	limits := s.config.Limits
 	limits.Mode = policy.Gentle
 	limits.Spare = true
 	order := s.order(limits, tests, slices.ContainsFunc(tests, s.needsTraps))
-	order.Census = manner
+	order.Census = repeat.Manner
 	if test := gocmd.Parse(order.Args); test != nil {
-		order.Args = test.Replace("count", "-count=2")
+		order.Args = test.Replace("count", fmt.Sprint("-count=", repeat.Count))
 	} else {
-		order.Args = append(order.Args, "-test.count=2")
+		order.Args = append(order.Args, fmt.Sprint("-test.count=", repeat.Count))
 	}
 	r, err := s.Hidden(s.ctx, order)
 	if err := s.journal.Undo(scratch.RemoveAll); err != nil {

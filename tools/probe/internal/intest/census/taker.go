@@ -1,6 +1,6 @@
 package census
 
-// This file follows the tests and their sockets, and makes the list at the end.
+// This file follows the tests and their sockets.
 
 import (
 	"os"
@@ -10,7 +10,6 @@ import (
 
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/agent"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/hookapi"
-	"github.com/afterclose/afterclose/tools/probe/internal/intest/trace"
 )
 
 // A Taker takes the census of the process that it is in.
@@ -21,10 +20,10 @@ type Taker struct {
 
 	tests    map[uint64]*testRun // by goroutine
 	running  map[unsafe.Pointer]*testRun
-	passes   map[string]int
-	sockets  map[uintptr]*socket // those that are open
-	finished bool                // the tests have all run
-	dropped  []*socket           // those that only the collector has closed
+	runs     map[string][]*testRun // by name
+	sockets  map[uintptr]*socket   // those that are open
+	finished bool                  // the tests have all run
+	dropped  []*socket             // those that only the collector has closed
 	settling settling
 }
 
@@ -56,7 +55,7 @@ func New(manner Manner, dir string, rt hookapi.Runtime) *Taker {
 	t := &Taker{
 		dir: dir, runtime: rt,
 		tests: map[uint64]*testRun{}, running: map[unsafe.Pointer]*testRun{},
-		passes: map[string]int{}, sockets: map[uintptr]*socket{},
+		runs: map[string][]*testRun{}, sockets: map[uintptr]*socket{},
 	}
 	t.census.Manner = manner
 	t.census.RuntimeFile = agent.RuntimeFile()
@@ -94,8 +93,8 @@ func (t *Taker) note(event hookapi.Event) {
 	case hookapi.BeginTest:
 		// The root of all tests has no name, and goes on to run the examples and the rest of TestMain.
 		if event.Path != "" {
-			t.passes[event.Path]++
-			test := &testRun{name: event.Path, pass: t.passes[event.Path], began: t.now()}
+			test := &testRun{name: event.Path, pass: len(t.runs[event.Path]) + 1, began: t.now()}
+			t.runs[event.Path] = append(t.runs[event.Path], test)
 			t.tests[t.runtime.Self().ID] = test
 			t.running[event.Test] = test
 		}
@@ -126,83 +125,4 @@ func (t *Taker) opened(event hookapi.Event, sort Sort) {
 		t.runtime.Callers(s.stack[:])
 		t.sockets[event.Handle] = s
 	}
-}
-
-// A likeness is equal for what needs only one Leftover.
-type likeness struct {
-	test        *testRun
-	stack       [hookapi.StackDepth]uintptr
-	started     hookapi.Lineage
-	unreachable bool
-}
-
-func (t *Taker) save() {
-	timers := t.timers(t.now() + Soon)
-	alike := map[likeness]*Leftover{}
-	// add reports whether it is the first of its likeness.
-	add := func(like likeness) (*Leftover, bool) {
-		l, known := alike[like]
-		if !known {
-			test := like.test
-			l = &Leftover{
-				Test: test.name, Pass: test.pass, Took: test.ended - test.began, Stack: symbolize(like.stack[:]),
-				Unreachable: like.unreachable, Pending: timers.pending[test.top()],
-			}
-			alike[like] = l
-			t.census.Left = append(t.census.Left, l)
-		}
-		l.Count++
-		return l, !known
-	}
-	remnants := t.runtime.Remnants(MaxLeft, true)
-	t.census.Truncated = len(remnants) == MaxLeft
-	for i := range remnants {
-		r := &remnants[i]
-		if !t.tests[r.Starter].answers() {
-			continue
-		}
-		l, isFirst := add(likeness{t.tests[r.Starter], r.Stack, r.Goroutine.Lineage, r.Unreachable})
-		if isFirst {
-			l.describe(r)
-		}
-		l.Moves = l.Moves || isActive(r.Goroutine) || len(timers.of[r.Goroutine.ID]) > 0
-		l.Rounds = min(l.Rounds, r.Rounds)
-	}
-	addSocket := func(s *socket, dropped bool) {
-		if s.test.answers() {
-			l, _ := add(likeness{test: s.test, stack: s.stack, unreachable: dropped})
-			l.Sort = s.sort
-			l.State = s.network
-		}
-	}
-	for _, s := range t.sockets {
-		addSocket(s, false)
-	}
-	for _, s := range t.dropped {
-		addSocket(s, true)
-	}
-	agent.SaveJSON(t.dir, "", Suffix, &t.census)
-}
-
-func (l *Leftover) describe(r *hookapi.Remnant) {
-	l.Started = symbolize(r.Goroutine.PCs[:])
-	l.Timed = r.Goroutine.Timed
-	l.Root = symbolize(r.Root[:])
-	l.Rounds = r.Rounds
-	l.Outside = r.Goroutine.State == hookapi.AwaitingIO || r.Goroutine.State == hookapi.InSyscall
-	switch {
-	case r.Goroutine.State == hookapi.InSyscall:
-		l.State = "syscall"
-	case r.Waits == "" || isActive(r.Goroutine):
-		l.State = "running"
-	default:
-		l.State = r.Waits
-	}
-}
-
-func symbolize(pcs []uintptr) []trace.Frame {
-	for len(pcs) > 0 && pcs[len(pcs)-1] == 0 {
-		pcs = pcs[:len(pcs)-1]
-	}
-	return agent.Symbolize(pcs)
 }

@@ -90,7 +90,7 @@ func (e Explainer) explain(f *flake.Flake, a search.Answer) {
 func testsOf(a search.Answer) (failed string, after []string) {
 	tests := a.Trial.Tests
 	failed = a.Failure.Test
-	if a.Trial.Twice && len(tests) == 1 {
+	if a.Trial.Count > 0 && len(tests) == 1 {
 		return failed, tests
 	}
 	if failed == "" && len(tests) == 1 {
@@ -205,10 +205,7 @@ func isOutermost(p flake.Progress) bool { return pause.ShortName(p.Reached.Funct
 // Replay returns the command that makes an answer's trial. Only one with pauses needs the probe.
 func (e Explainer) Replay(a search.Answer) string {
 	t := a.Trial
-	count := 1
-	if t.Twice {
-		count = 2
-	}
+	count := max(t.Count, 1)
 	// A failure that comes by itself gets enough runs to come with a chance of 99%.
 	if seen := a.Without; a.With.Runs == 0 && seen.Failures > 0 && seen.Failures < seen.Runs {
 		count = int(math.Ceil(5 * float64(seen.Runs) / float64(seen.Failures)))

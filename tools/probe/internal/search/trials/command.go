@@ -36,7 +36,7 @@ func Tested(test *gocmd.Command, patterns []string) ([]Package, error) {
 		return nil, err
 	}
 	for _, pkg := range packages {
-		if pkg.Error != nil && len(pkg.TestFiles()) == 0 && len(packages) == 1 {
+		if pkg.Error != nil && len(pkg.TestFiles()) == 0 && (len(packages) == 1 || pkg.Dir == "") {
 			return nil, fmt.Errorf("cannot find the tests: %s", pkg.Error.Err)
 		}
 	}

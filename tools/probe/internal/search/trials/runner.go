@@ -223,8 +223,8 @@ func (r *Runner) jobFor(t search.Trial) job {
 	if t.Shuffle != "" {
 		flags = append(flags, "-test.shuffle="+t.Shuffle)
 	}
-	if t.Twice {
-		flags = append(flags, "-test.count=2")
+	if t.Count > 0 {
+		flags = append(flags, "-test.count="+strconv.Itoa(t.Count))
 	}
 	return job{trial: t, plan: plan, flags: flags}
 }

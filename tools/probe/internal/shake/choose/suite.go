@@ -18,6 +18,7 @@ type suite struct {
 	tests  []string            // sorted
 	syntax map[string][]string // for each name, its declarations and those of its methods, sorted
 	uses   map[string][]string // for each name, the names in those declarations; x.f gives ".f"
+	calls  []string            // the names that a variable's initialiser calls
 	broken bool                // a file did not parse
 }
 
@@ -43,6 +44,11 @@ func parseSuite(sources []string) *suite {
 		}
 	}
 	s.addMethods(methods)
+	s.addInitialisers()
+	// A missing brace hides all the tests below it. With none, nothing would be built, and nobody would hear of it.
+	if s.broken && len(s.tests) == 0 {
+		s.tests = []string{"Test"}
+	}
 	for _, declarations := range s.syntax {
 		slices.Sort(declarations)
 	}
@@ -130,6 +136,11 @@ func (s *suite) addSpecs(decl *ast.GenDecl) {
 			if slices.Contains(namesIn(spec), "iota") {
 				note += fmt.Sprint(index)
 			}
+			for _, value := range spec.Values {
+				if call, isCall := value.(*ast.CallExpr); isCall {
+					s.calls = append(s.calls, namesIn(call.Fun)...)
+				}
+			}
 			for _, name := range spec.Names {
 				// var _ = Describe(...) runs before every test. var _ I = T{} is only for the compiler.
 				if name.Name == "_" && decl.Tok == token.VAR && spec.Type == nil {
@@ -140,6 +151,9 @@ func (s *suite) addSpecs(decl *ast.GenDecl) {
 		}
 	}
 }
+
+// addInitialisers treats a function that gives a variable its value as part of init, since it may register something too.
+func (s *suite) addInitialisers() { s.uses["init"] = append(s.uses["init"], s.calls...) }
 
 // embedPatterns returns the patterns of //go:embed lines, which look like comments but give a variable its value.
 func embedPatterns(comments *ast.CommentGroup) string {

@@ -55,6 +55,8 @@ func min(a, b int) int { return a }
 func setup() { print(6) }
 func prepare() { print(7) }
 var Exported = 8
+var registered = register()
+func register() bool { print(10) }
 func init() { prepare() }
 func TestMain(m *testing.M) { setup() }
 func TestA(t *testing.T) { _ = build(); print(table[1:]...); x.other() }
@@ -94,6 +96,7 @@ func TestChangedDeclarations(t *testing.T) {
 		{"registration", "var Exported", "var _ = Describe()\nvar Exported", all},
 		{"reached by TestMain", "print(6)", "print(9)", all},
 		{"reached by init", "print(7)", "print(9)", all},
+		{"gives a variable its value", "print(10)", "print(9)", all},
 		{"removed init", "func init", "func unused", all},
 		{"syntax error", "one\n}", "one\n}\n)", all},
 	} {

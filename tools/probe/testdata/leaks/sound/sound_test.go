@@ -44,9 +44,10 @@ func TestOnce(*testing.T) { startClock() }
 
 var workers int
 
-// submit starts up to two workers for the whole process, as it needs them.
+// submit starts a worker for the whole process, until there are four.
 func submit() {
-	for ; workers < 2; workers++ {
+	if workers < 4 {
+		workers++
 		go func() {
 			for range jobs {
 			}
