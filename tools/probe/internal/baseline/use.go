@@ -46,7 +46,8 @@ func (u *Use) Open(command string, args []string, report string) error {
 		return errors.New("--baseline and --json name the same file; give each its own")
 	}
 	sort := outfile.Sort{Description: "a baseline", Example: "afterclose.baseline", Begins: Begins}
-	if err := (outfile.Output{Flag: "--baseline", Name: u.Name, Sort: sort}).Check(cmdline.Typed(command, args)); err != nil {
+	output := outfile.Output{Flag: "--baseline", Name: u.Name, Sort: sort}
+	if err := output.Check(cmdline.Typed(command, args)); err != nil {
 		return err
 	}
 	err := u.read()

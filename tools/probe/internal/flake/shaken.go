@@ -23,7 +23,7 @@ type Shaken struct {
 	Failed    []Flake           `json:"failed,omitempty"`   // the tests that fail with no pause
 	Findings  []finding.Finding `json:"findings,omitempty"` // the leaks of plain runs
 	Covered   Shaking           `json:"covered"`
-	Unchecked []string          `json:"unchecked,omitempty"` // the packages that did not build, or met a fault of the probe
+	Unchecked []string          `json:"unchecked,omitempty"` // packages that did not build, or met a fault of ours
 	Notes     []string          `json:"notes,omitempty"`     // they fail nothing
 }
 

@@ -218,7 +218,8 @@ func (u *suite) coverage() flake.Shaking {
 	if !u.ran {
 		return flake.Shaking{}
 	}
-	c := flake.Shaking{Packages: 1, Tests: len(u.begun), Runs: u.made, RunSeconds: u.spent.Seconds() / float64(max(u.made, 1))}
+	c := flake.Shaking{Packages: 1, Tests: len(u.begun), Runs: u.made}
+	c.RunSeconds = u.spent.Seconds() / float64(max(u.made, 1))
 	c.Places, c.Tried = u.survey.places()
 	return c
 }

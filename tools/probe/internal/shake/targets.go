@@ -61,7 +61,9 @@ func (s *session) choose(packages []trials.Package) (tests map[string][]string, 
 	tests = map[string][]string{}
 	var sources []choose.Package
 	for _, pkg := range packages {
-		source := choose.Package{ImportPath: pkg.ImportPath, Dir: pkg.Dir, TestFiles: pkg.TestFiles(), Embedded: pkg.Embedded()}
+		source := choose.Package{
+			ImportPath: pkg.ImportPath, Dir: pkg.Dir, TestFiles: pkg.TestFiles(), Embedded: pkg.Embedded(),
+		}
 		sources = append(sources, source)
 		tests[pkg.ImportPath] = choose.Tests(source)
 	}

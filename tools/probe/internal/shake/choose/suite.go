@@ -152,7 +152,7 @@ func (s *suite) addSpecs(decl *ast.GenDecl) {
 	}
 }
 
-// addInitialisers treats a function that gives a variable its value as part of init, since it may register something too.
+// addInitialisers makes a function that gives a variable its value part of init, since it may do more.
 func (s *suite) addInitialisers() { s.uses["init"] = append(s.uses["init"], s.calls...) }
 
 // embedPatterns returns the patterns of //go:embed lines, which look like comments but give a variable its value.
