@@ -46,6 +46,9 @@ type Probe struct {
 	// WithPlaces is like WithHooks, and adds the places at which a shaken run pauses.
 	WithPlaces func(test *gocmd.Command, dir string) (*gocmd.Command, error)
 
+	// HasHooks reports whether a test binary has been built with them.
+	HasHooks func(path string) bool
+
 	// Finding reads JSON reports, one after another, and returns the late call that
 	// explains a failure. Its Title is empty if there is none.
 	Finding func(reports []byte) result.Finding
@@ -212,6 +215,11 @@ func (r *runner) compileShaken(ctx context.Context, test *gocmd.Command) (err er
 	test, err = r.Probe.WithPlaces(test, r.scratch)
 	if err == nil {
 		r.shakenSteps, err = r.build(ctx, test)
+	}
+	// Such runs would be plain ones, and prove less than they seem to.
+	lacksHooks := func(step trial.Step) bool { return !r.Probe.HasHooks(step.Args[step.TestFlagsAt-1]) }
+	if err == nil && slices.ContainsFunc(r.shakenSteps, lacksHooks) {
+		return errors.New("the load shaken needs the hooks, which take Go 1.24 or later")
 	}
 	return err
 }

@@ -35,7 +35,9 @@ func Probe() cli.Probe {
 		}
 		return gocmd.Parse(args), nil
 	}
-	return cli.Probe{Path: self, WithHooks: withHooks, WithPlaces: withPlaces, Finding: firstLate}
+	return cli.Probe{
+		Path: self, WithHooks: withHooks, WithPlaces: withPlaces, HasHooks: inject.HasHooks, Finding: firstLate,
+	}
 }
 
 func withPlaces(test *gocmd.Command, dir string) (*gocmd.Command, error) {

@@ -3,6 +3,7 @@
 package trials
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -169,7 +170,8 @@ func (r *Runner) Shuffle() string {
 
 // Timeout returns how long the command lets its tests run.
 func (r *Runner) Timeout() time.Duration {
-	if limit, err := time.ParseDuration(r.flags["timeout"]); err == nil && limit > 0 {
+	// A step comes without go test's default.
+	if limit, err := time.ParseDuration(cmp.Or(r.flags["timeout"], "10m")); err == nil && limit > 0 {
 		return limit
 	}
 	return r.Budget // it has no limit

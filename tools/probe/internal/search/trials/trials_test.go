@@ -68,3 +68,12 @@ func TestWhoMayRunBesideWhom(t *testing.T) {
 		}
 	}
 }
+
+func TestTimeout(t *testing.T) {
+	for flag, want := range map[string]time.Duration{"": 10 * time.Minute, "30s": 30 * time.Second, "0s": time.Hour} {
+		r := Runner{Config: Config{Budget: time.Hour}, flags: map[string]string{"timeout": flag}}
+		if got := r.Timeout(); got != want {
+			t.Errorf("with %q it is %v", flag, got)
+		}
+	}
+}
