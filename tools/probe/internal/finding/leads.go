@@ -29,9 +29,10 @@ type Leftover struct {
 	Name   string        // such as "a goroutine from Open (db.go:12)"
 	Origin string        // the test, and its line that has led to it
 
-	Stays       bool // nothing that is under way can end it
-	Unreachable bool // nor can anything else, as the collector has shown
-	AwaitsIO    bool
+	Stays         bool // nothing that is under way can end it
+	Unreachable   bool // nor can anything else, as the collector has shown
+	NeedsPatience bool // it is in a loop or a system call, and a longer wait can tell whether it stays
+	AwaitsIO      bool
 }
 
 // Failure returns its words as the failure of a test.

@@ -58,6 +58,10 @@ func (k kin) passes() int {
 	return len(passes)
 }
 
+func (k kin) hasPass(pass int) bool {
+	return slices.ContainsFunc(k, func(l finding.Leftover) bool { return l.Pass == pass })
+}
+
 // each returns something of each of them, sorted and with no repeats.
 func (k kin) each(of func(finding.Leftover) string) (all []string) {
 	for _, l := range k {
@@ -69,11 +73,16 @@ func (k kin) each(of func(finding.Leftover) string) (all []string) {
 
 func (k kin) tests() []string { return k.each(func(l finding.Leftover) string { return top(l.Test) }) }
 
+// candidates returns those that stay or, with none, those that a patient run may show to.
+func (k kin) candidates() kin {
+	if staying := k.staying(); len(staying) > 0 {
+		return staying
+	}
+	return slices.DeleteFunc(slices.Clone(k), func(l finding.Leftover) bool { return !l.NeedsPatience })
+}
+
 // quickest returns the one whose test is the cheapest to run again.
 func (k kin) quickest() finding.Leftover {
-	if staying := k.staying(); len(staying) > 0 {
-		k = staying
-	}
 	return slices.MinFunc(k, func(a, b finding.Leftover) int { return cmp.Compare(a.Took, b.Took) })
 }
 
@@ -90,20 +99,29 @@ func (j Judge) Decide(left []finding.Leftover) Verdict {
 	kins := kinsOf(left)
 	for _, cause := range slices.Sorted(maps.Keys(kins)) {
 		v.Settled[cause] = true
-		if k := kins[cause]; j.needsNoProof(k) {
+		switch k := kins[cause]; {
+		case j.needsNoProof(k):
 			leaks = append(leaks, k)
-		} else {
+		case len(k.candidates()) == 0:
+			v.note(k, "A timer of its test may yet end it")
+		default:
 			doubtful = append(doubtful, k)
 		}
 	}
 	seconds := j.repeat(doubtful)
 	for _, k := range doubtful {
-		switch second, isRepeated := seconds[k[0].Cause]; {
-		case second.isAnew(), !isRepeated && (len(k.staying().tests()) > 1 || k.staying().passes() > 1):
+		second, isRepeated := seconds[k[0].Cause]
+		// Those of a test that has only just ended may still have its timers beside them.
+		settled := second.kin
+		if len(k.staying()) == 0 {
+			settled = settled.staying()
+		}
+		switch {
+		case settled.passes() > 1 && settled.hasPass(second.count), !isRepeated && (len(k.staying().tests()) > 1 || k.staying().passes() > 1):
 			leaks = append(leaks, k)
 		case !isRepeated:
 			v.note(k, "Its test could not be repeated, to see whether it is started once for the whole process")
-		case len(second.staying()) > 0:
+		case len(settled) > 0:
 			// It is started once, or a pool is full, or each takes the place of the last.
 		case len(second.kin) > 0:
 			v.note(k, "It may yet end by itself")
@@ -120,12 +138,6 @@ func (j Judge) Decide(left []finding.Leftover) Verdict {
 type secondLook struct {
 	kin
 	count int
-}
-
-// isAnew reports whether the last run has still added one.
-func (s secondLook) isAnew() bool {
-	staying := s.staying()
-	return staying.passes() > 1 && slices.ContainsFunc(staying, func(l finding.Leftover) bool { return l.Pass == s.count })
 }
 
 // repeat returns a second look, by Cause, at each kin whose test can be repeated.
@@ -160,7 +172,7 @@ func repeatFor(kins []kin) Repeat {
 	r := Repeat{Manner: census.Quick}
 	took := time.Microsecond
 	for _, k := range kins {
-		l := k.quickest()
+		l := k.candidates().quickest()
 		if !slices.Contains(r.Tests, l.Test) {
 			r.Tests = append(r.Tests, l.Test)
 			took += l.Took
@@ -176,53 +188,4 @@ func repeatFor(kins []kin) Repeat {
 func (v *Verdict) note(k kin, why string) {
 	l := k.quickest()
 	v.Notes = append(v.Notes, fmt.Sprintf("%s has left %s, which may be no leak. %s.", l.Test, l.Name, why))
-}
-
-// byCause gives one Cause to the leaks that one Close would end: those that come from the same lines of the
-// same tests, and a goroutine that waits for I/O with its test's listeners, or with the connections of just its tests.
-func byCause(leaks []kin) (findings []finding.Finding) {
-	slices.SortStableFunc(leaks, func(a, b kin) int {
-		return cmp.Or(cmp.Compare(rank(a[0]), rank(b[0])), cmp.Compare(len(a[0].StartedBy), len(b[0].StartedBy)))
-	})
-	byOrigins := map[string]string{}
-	waiting := map[string]string{} // by a test, and by the list of all its tests
-	for _, k := range leaks {
-		if staying := k.staying(); len(staying) > 0 {
-			k = staying
-		}
-		origins := fmt.Sprint(k.each(func(l finding.Leftover) string { return l.Origin }))
-		tests := fmt.Sprint(k.tests())
-		cause, isShared := byOrigins[origins]
-		if !isShared {
-			cause = k[0].Cause
-			byOrigins[origins] = cause
-		}
-		slices.SortStableFunc(k, func(a, b finding.Leftover) int { return cmp.Compare(a.Test, b.Test) })
-		for _, l := range k {
-			l.Cause = cause
-			switch {
-			case l.Op == finding.LeakedGoroutine && l.AwaitsIO:
-				waiting[l.Test] = cause
-				waiting[tests] = cause
-			case l.Op == finding.LeakedListener && !isShared:
-				l.Cause = cmp.Or(waiting[l.Test], cause)
-			case l.Op == finding.LeakedConnection && !isShared:
-				l.Cause = cmp.Or(waiting[tests], cause)
-			}
-			findings = append(findings, l.Finding)
-		}
-	}
-	return findings
-}
-
-// rank puts goroutines before sockets, since they say what is waiting.
-func rank(l finding.Leftover) int {
-	return slices.Index([]string{finding.LeakedGoroutine, finding.LeakedListener, finding.LeakedConnection}, l.Op)
-}
-
-// Merge returns one finding for each cause.
-func Merge(leaks []finding.Finding) []finding.Finding {
-	r := finding.Report{Findings: leaks}
-	r.Finish(finding.Ignore{})
-	return r.Findings
 }

@@ -21,24 +21,28 @@ func TestWhatIsALeak(t *testing.T) {
 	unreachable, moving, movingAgain := first, first, second
 	unreachable.Unreachable = true
 	moving.Stays, movingAgain.Stays = false, false
+	awaitsTimer := moving
+	moving.NeedsPatience = true
 	for name, tt := range map[string]struct {
 		left, again left
 		cannot      bool // run twice
 		manner      census.Manner
 		want        string
 	}{
-		"out of reach":            {left: left{unreachable}, want: "leak"},
-		"left under -count=2":     {left: left{first, second}, cannot: true, manner: census.Quick, want: "leak"},
-		"left anew":               {left: left{staying("TestLonger", 1), first}, again: left{first, second}, manner: census.Quick, want: "leak"},
-		"started once":            {left: left{first}, again: left{first}, manner: census.Quick},
-		"a pool that has grown":   {left: left{first, staying("TestLonger", 1)}, again: left{first, first}, manner: census.Quick},
-		"started in its place":    {left: left{first}, again: left{second}, manner: census.Quick},
-		"left only at times":      {left: left{first}, manner: census.Quick, want: "note"},
-		"on its way out":          {left: left{moving}, manner: census.Patient},
-		"slow on its way out":     {left: left{moving}, again: left{moving, movingAgain}, manner: census.Patient, want: "note"},
-		"a loop that goes on":     {left: left{moving}, again: left{first, second}, manner: census.Patient, want: "leak"},
-		"no second run":           {left: left{first}, cannot: true, manner: census.Quick, want: "note"},
-		"the same, but two tests": {left: left{first, staying("TestLonger", 1)}, cannot: true, manner: census.Quick, want: "leak"},
+		"out of reach":             {left: left{unreachable}, want: "leak"},
+		"left under -count=2":      {left: left{first, second}, cannot: true, manner: census.Quick, want: "leak"},
+		"left anew":                {left: left{staying("TestLonger", 1), first}, again: left{first, second}, manner: census.Quick, want: "leak"},
+		"started once":             {left: left{first}, again: left{first}, manner: census.Quick},
+		"a pool that has grown":    {left: left{first, staying("TestLonger", 1)}, again: left{first, first}, manner: census.Quick},
+		"started in its place":     {left: left{first}, again: left{second}, manner: census.Quick},
+		"left only at times":       {left: left{first}, manner: census.Quick, want: "note"},
+		"behind a deadline":        {left: left{awaitsTimer}, want: "note"},
+		"left anew, beside timers": {left: left{first}, again: left{moving, movingAgain}, manner: census.Quick, want: "leak"},
+		"on its way out":           {left: left{moving}, manner: census.Patient},
+		"slow on its way out":      {left: left{moving}, again: left{moving, movingAgain}, manner: census.Patient, want: "note"},
+		"a loop that goes on":      {left: left{moving}, again: left{first, second}, manner: census.Patient, want: "leak"},
+		"no second run":            {left: left{first}, cannot: true, manner: census.Quick, want: "note"},
+		"the same, but two tests":  {left: left{first, staying("TestLonger", 1)}, cannot: true, manner: census.Quick, want: "leak"},
 	} {
 		var asked census.Manner
 		v := Judge{Repeat: func(r Repeat) (left, bool) {

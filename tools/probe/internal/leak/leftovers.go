@@ -85,7 +85,8 @@ func (r *Reader) leftovers(c *census.Census) (left []finding.Leftover) {
 		f := describe(l, c)
 		left = append(left, finding.Leftover{
 			Finding: f, Name: nameOf(f), Pass: l.Pass, Took: l.Took, Origin: originOf(l), AwaitsIO: l.Outside,
-			Unreachable: l.Unreachable, Stays: l.Unreachable || (fates[i] == stays && !mayBeEnded),
+			NeedsPatience: fates[i] == mayEnd,
+			Unreachable:   l.Unreachable, Stays: l.Unreachable || (fates[i] == stays && !mayBeEnded),
 		})
 	}
 	return left
@@ -101,7 +102,7 @@ const (
 )
 
 func (r *Reader) fateOf(l *census.Leftover, c *census.Census) fate {
-	isPatient := c.Manner == census.Patient
+	isPatient := c.Manner == census.Patient || l.Age >= census.Patience
 	switch {
 	case l.Unreachable:
 		return stays

@@ -51,6 +51,7 @@ type Leftover struct {
 	Test  string
 	Pass  int           // which run of the test, from 1, as under -count
 	Took  time.Duration // that run
+	Age   time.Duration // since it ended
 
 	State   string        // what a goroutine waits for, or a socket's network
 	Stack   []trace.Frame // where a goroutine is, or where a socket was opened

@@ -104,7 +104,7 @@ func TestHowLongTheExitWaits(t *testing.T) {
 		"a loop":                  {Quick, loops, 30 * ms, 40 * ms, true},
 		"a loop, with patience":   {Patient, loops, 990 * ms, 1010 * ms, true},
 		"a callback":              {Quick, until(50*ms, hookapi.Receiving, callback), 0, ms, true},
-		"a callback, patiently":   {Patient, until(50*ms, hookapi.Receiving, callback), 50 * ms, 51 * ms, false},
+		"a callback, patiently":   {Patient, until(50*ms, hookapi.Receiving, callback), 0, ms, true},
 	} {
 		p := start(t, tt.manner)
 		p.left = tt.left
@@ -112,6 +112,16 @@ func TestHowLongTheExitWaits(t *testing.T) {
 		if waited < tt.least || waited > tt.most || (len(p.taker.census.Left) > 0) != tt.isLeft || (p.collect == 1) != tt.isLeft {
 			t.Errorf("%s: it waited %v, collected %d times, and counts %d", name, waited, p.collect, len(p.taker.census.Left))
 		}
+	}
+}
+
+func TestABubbleIsNoFurtherRun(t *testing.T) {
+	p := start(t, Quick)
+	outer, inner := unsafe.Pointer(new(int)), unsafe.Pointer(new(int))
+	p.handle(hookapi.Event{Kind: hookapi.BeginTest, Path: "TestA", Test: outer})
+	p.handle(hookapi.Event{Kind: hookapi.BeginTest, Path: "TestA", Test: inner, Parent: outer})
+	if got := len(p.taker.runs["TestA"]); got != 2 {
+		t.Errorf("it counts %d runs", got)
 	}
 }
 

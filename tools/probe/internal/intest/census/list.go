@@ -30,7 +30,7 @@ func (t *Taker) save() {
 			test := like.test
 			l = &Leftover{
 				Test: test.name, Pass: test.pass, Took: test.ended - test.began, Stack: symbolize(like.stack[:]),
-				Unreachable: like.unreachable, Pending: timers.pending[test.top()],
+				Unreachable: like.unreachable, Pending: timers.pending[test.top()], Age: t.now() - test.ended,
 			}
 			alike[like] = l
 			t.census.Left = append(t.census.Left, l)

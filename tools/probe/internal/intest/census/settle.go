@@ -14,8 +14,8 @@ const (
 	quickSleep = 500 * time.Millisecond
 	// Work is waited for this long. Higher, one that spins slows each exit. Lower, more tests are run again.
 	quickWork = 100 * time.Millisecond
-	// patience takes the place of both, and so is how long a bounded loop may outlive its test.
-	patience = time.Second
+	// Patience takes the place of both, and so is how long a bounded loop may outlive its test.
+	Patience = time.Second
 	// LoopRounds show that a goroutine is in a loop, and then a quick census does not wait for it.
 	LoopRounds = 3
 
@@ -86,15 +86,16 @@ func (t *Taker) settle() (wait time.Duration, collect bool) {
 
 func (t *Taker) workTime() time.Duration {
 	if t.census.Manner == Patient {
-		return patience
+		return Patience
 	}
 	return quickWork
 }
 
-// nextSleep returns when the first timer is due that is worth waiting for.
+// nextSleep returns when the first timer is due that is worth waiting for. A callback is not: it may be a
+// watchdog that fails its test.
 func (t *Taker) nextSleep(left []hookapi.Remnant) (first time.Duration, ok bool) {
 	now := t.now()
-	timers := t.timers(now + patience)
+	timers := t.timers(now + Patience)
 	consider := func(due, limit time.Duration) {
 		if max(due, now) < limit && (!ok || due < first) {
 			first = due
@@ -106,14 +107,10 @@ func (t *Taker) nextSleep(left []hookapi.Remnant) (first time.Duration, ok bool)
 		for _, timer := range timers.of[left[i].Goroutine.ID] {
 			switch due := time.Duration(timer.When); {
 			case t.census.Manner == Patient:
-				consider(due, test.ended+patience)
+				consider(due, test.ended+Patience)
 			case !timer.Periodic && left[i].Rounds < LoopRounds:
 				consider(due, test.ended+quickSleep)
 			}
-		}
-		// A callback may be a watchdog that fails its test, so only a run out of sight waits for one.
-		if t.census.Manner == Patient && timers.pending[test.top()] {
-			consider(timers.firstPending[test.top()], test.ended+patience)
 		}
 	}
 	return first, ok
@@ -121,25 +118,19 @@ func (t *Taker) nextSleep(left []hookapi.Remnant) (first time.Duration, ok bool)
 
 // A timerTable says who is waiting for what.
 type timerTable struct {
-	of           map[uint64][]hookapi.Timer // by the goroutine that it wakes
-	pending      map[string]bool            // the top-level tests that have a callback or a deadline to come
-	firstPending map[string]time.Duration
+	of      map[uint64][]hookapi.Timer // by the goroutine that it wakes
+	pending map[string]bool            // the top-level tests that have a callback or a deadline to come
 }
 
 func (t *Taker) timers(until time.Duration) timerTable {
-	table := timerTable{map[uint64][]hookapi.Timer{}, map[string]bool{}, map[string]time.Duration{}}
+	table := timerTable{map[uint64][]hookapi.Timer{}, map[string]bool{}}
 	for _, timer := range t.runtime.Timers(nil, int64(until)) {
 		if timer.Waiter.ID != 0 {
 			table.of[timer.Waiter.ID] = append(table.of[timer.Waiter.ID], timer)
 			continue
 		}
-		test := t.tests[timer.Test]
-		if test == nil {
-			continue
-		}
-		if due := time.Duration(timer.When); !table.pending[test.top()] || due < table.firstPending[test.top()] {
+		if test := t.tests[timer.Test]; test != nil {
 			table.pending[test.top()] = true
-			table.firstPending[test.top()] = due
 		}
 	}
 	return table
