@@ -206,7 +206,7 @@ func TestNoReportIsAnError(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, name := range []string{"probe", "stress", "rm", "why", "merged"} {
+	for _, name := range []string{"probe", "stress", "rm", "why", "shake", "merged"} {
 		f.Add(example("schema1/" + name + ".json"))
 	}
 	f.Add(gzipped(tarred("a.zip", zipped("b", probed()))))

@@ -277,3 +277,11 @@ func TestLeakIsKnownByTheUsersLineThatStartedIt(t *testing.T) {
 		"pool/pool_test.go:6 LEAK goroutine started by pool.TestAB[TestAB]",
 	})
 }
+
+func TestShakeAsItWasFirstSaved(t *testing.T) {
+	in(t, map[string]string{"shake.json": example("schema1/shake.json")})
+	out := try("shake.json").out
+	for _, want := range []string{"flaky_test.go:32", "fails unless it runs after", "TestPanics fails in a plain run", "left by TestCache", "15 of the 15 places"} {
+		wantText(t, out, want)
+	}
+}

@@ -92,7 +92,7 @@ func (t *Taker) note(event hookapi.Event) {
 		t.finished = true
 	case hookapi.BeginTest:
 		// The root of all tests has no name, and goes on to run the examples and the rest of TestMain.
-		// A synctest bubble has the name of its test.
+		// A synctest bubble has the name of its test, and checks its own goroutines.
 		if parent := t.running[event.Parent]; event.Path != "" && (parent == nil || parent.name != event.Path) {
 			test := &testRun{name: event.Path, pass: len(t.runs[event.Path]) + 1, began: t.now()}
 			t.runs[event.Path] = append(t.runs[event.Path], test)
