@@ -5,10 +5,12 @@ import (
 
 	"github.com/afterclose/afterclose/stress/support/gocmd"
 	"github.com/afterclose/afterclose/tools/probe/internal/engine"
+	"github.com/afterclose/afterclose/tools/probe/internal/engine/helped"
 	"github.com/afterclose/afterclose/tools/probe/internal/engine/hidden"
 	"github.com/afterclose/afterclose/tools/probe/internal/engine/hooks"
 	"github.com/afterclose/afterclose/tools/probe/internal/engine/linux"
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
+	"github.com/afterclose/afterclose/tools/probe/internal/helpers"
 	"github.com/afterclose/afterclose/tools/probe/internal/inject"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/policy"
@@ -56,8 +58,23 @@ func (o *options) canTrap(config engine.Config) bool {
 }
 
 // oneRun returns the most that this system allows for a command, unless the user has
-// chosen. Without traps, tests that have the hooks are left to them.
+// chosen. Without traps, tests that have the hooks or the helpers are left to them.
 func (o *options) oneRun(config engine.Config, traps bool, progress *progress) engine.Engine {
+	base := o.baseEngine(config, traps, progress)
+	chosen := o.gentle || o.engine != "auto" || o.trap != "auto" || config.Census != census.Off
+	switch {
+	case config.GoTest != nil, config.TestBinary:
+		return base
+	case !o.canTrap(config):
+		return helped.Engine{Runner: base, Traps: helped.Never}
+	case !traps && !chosen && helpers.IsRunner(config.Args, "."):
+		return helped.Engine{Runner: linux.Engine{Trap: linux.NoTrap}, Traps: helped.Later}
+	}
+	return helped.Engine{Runner: base, Traps: helped.Now}
+}
+
+// baseEngine is oneRun without the helpers.
+func (o *options) baseEngine(config engine.Config, traps bool, progress *progress) engine.Engine {
 	syscalls := linux.Engine{Trap: o.trap}
 	var hooksAlone hooks.Engine
 	if progress != nil {

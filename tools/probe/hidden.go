@@ -92,6 +92,8 @@ func hiddenEnv(temp string) []string {
 		return slices.Contains(results, name) || name == stresslink.Variable
 	})
 	env = gocmd.Setenv(env, "TMPDIR", temp)
+	// npm would remove its older logs, and note the time of its last look for an update.
+	env = gocmd.Setenv(gocmd.Setenv(env, "npm_config_logs_dir", temp), "npm_config_update_notifier", "false")
 	for _, name := range []string{"TMP", "TEMP", "GOTMPDIR", "TEST_TMPDIR", "TEST_UNDECLARED_OUTPUTS_DIR"} {
 		if os.Getenv(name) != "" {
 			env = gocmd.Setenv(env, name, temp)
@@ -139,8 +141,8 @@ func (request hiddenRequest) carryOut(signals <-chan engine.Signal) (*finding.Re
 	}
 	config := engine.Config{
 		Command: newCommand(path, request.Args), Limits: request.Limits, Ignore: request.Ignore,
-		Only: request.Only, Patience: request.Patience, Journal: request.Journal, KillSurvivors: true, Signals: signals,
-		Census: request.Census,
+		Only: request.Only, Picked: request.Picked, Patience: request.Patience, Journal: request.Journal,
+		KillSurvivors: true, Signals: signals, Census: request.Census,
 	}
 	config.TestBinary = config.TestBinary || request.Kept != nil // it may come after a wrapper
 	o := options{engine: request.Engine, trap: request.Trap}

@@ -15,7 +15,7 @@ import (
 
 // known reports whether the baseline or a rule to ignore covers f. It changes nothing.
 func (o *options) known(f finding.Finding) bool {
-	return o.ignore.CoversFinding(f) || (o.baseline.Name != "" && o.baseline.Has(baseline.CauseOf(f, os.Environ())))
+	return o.ignore.CoversFinding(f) || (o.baseline.Name != "" && o.baseline.Has(o.baseline.EntryFor(f, os.Environ())))
 }
 
 // readKnown reads the baseline and the files of rules.
@@ -53,7 +53,7 @@ func (o *options) applyBaseline(r *finding.Report, faulted bool) (remarks []stri
 		return cause.Kind() != baseline.FlakeKind && (o.leaks || cause.Kind() != string(finding.Leak))
 	}
 	for _, f := range r.Findings {
-		run.Found[baseline.CauseOf(f, os.Environ())] = true
+		run.Found[o.baseline.EntryFor(f, os.Environ())] = true
 	}
 	remarks, err = o.baseline.Apply(run)
 	if err == nil {

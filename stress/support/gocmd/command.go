@@ -161,7 +161,7 @@ func Pattern(test string) string {
 
 // Setting returns the value that a flag has on the command line, or else in the GOFLAGS of env.
 func (c *Command) Setting(env []string, name string) string {
-	saved, _ := splitWords(lookup(env, "GOFLAGS")) // the go command says what is wrong with them
+	saved, _ := splitWords(Getenv(env, "GOFLAGS")) // the go command says what is wrong with them
 	f, _ := find(append(flagsIn(saved), c.flags...), name)
 	return f.value
 }
@@ -214,7 +214,7 @@ func withoutFirstRunFlags(words []string) (kept []string) {
 // WithToolexec returns the command with another -toolexec. Wrap makes its words
 // from those of the user's own, which may be in the GOFLAGS of env.
 func (c *Command) WithToolexec(env []string, wrap func(own []string) []string) ([]string, error) {
-	saved, err := splitWords(lookup(env, "GOFLAGS"))
+	saved, err := splitWords(Getenv(env, "GOFLAGS"))
 	if err != nil {
 		return nil, fmt.Errorf("GOFLAGS: %w", err)
 	}
@@ -224,7 +224,7 @@ func (c *Command) WithToolexec(env []string, wrap func(own []string) []string) (
 
 // EnvWithToolexec is WithToolexec for each go command that runs in env.
 func EnvWithToolexec(env []string, wrap func(own []string) []string) ([]string, error) {
-	saved, err := splitWords(lookup(env, "GOFLAGS"))
+	saved, err := splitWords(Getenv(env, "GOFLAGS"))
 	if err != nil {
 		return nil, fmt.Errorf("GOFLAGS: %w", err)
 	}
@@ -245,7 +245,7 @@ func (c *Command) WithCompilerFlag(env []string, added string, patterns []string
 		flags = append(flags, "-gcflags="+pattern+"="+added)
 	}
 	flags = append(flags, "-gcflags=std=")
-	saved, _ := splitWords(lookup(env, "GOFLAGS")) // as in Setting
+	saved, _ := splitWords(Getenv(env, "GOFLAGS")) // as in Setting
 	for _, f := range append(flagsIn(saved), c.flags...) {
 		if f.name == "gcflags" {
 			flags = append(flags, "-gcflags="+f.value+" "+added)

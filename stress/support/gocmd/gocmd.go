@@ -68,9 +68,9 @@ func Setenv(env []string, name, value string) []string {
 // UncachedFlags returns the GOFLAGS of [UncachedEnv].
 func UncachedFlags(env []string) string {
 	// The variable hides what "go env -w" has saved, so that is carried over.
-	flags := lookup(env, "GOFLAGS")
+	flags := Getenv(env, "GOFLAGS")
 	if flags == "" {
-		flags = savedFlags(lookup(env, "GOENV"))
+		flags = savedFlags(Getenv(env, "GOENV"))
 	}
 	if _, found := find(flagsIn(strings.Fields(flags)), "count"); !found {
 		flags = strings.TrimSpace(flags + " -count=1")
@@ -89,10 +89,11 @@ func savedFlags(file string) string {
 	if err != nil || file == "off" {
 		return ""
 	}
-	return strings.TrimSpace(lookup(strings.Split(string(data), "\n"), "GOFLAGS"))
+	return strings.TrimSpace(Getenv(strings.Split(string(data), "\n"), "GOFLAGS"))
 }
 
-func lookup(env []string, name string) (value string) {
+// Getenv returns the value of a variable in env, or "".
+func Getenv(env []string, name string) (value string) {
 	for _, entry := range env {
 		if v, ok := strings.CutPrefix(entry, name+"="); ok {
 			value = v
@@ -108,7 +109,7 @@ func MayBeCached(args, env []string) bool {
 	if c == nil {
 		return false
 	}
-	flags := slices.Concat(flagsIn(strings.Fields(lookup(env, "GOFLAGS"))), c.flags, flagsIn(c.tail))
+	flags := slices.Concat(flagsIn(strings.Fields(Getenv(env, "GOFLAGS"))), c.flags, flagsIn(c.tail))
 	_, found := find(flags, "bench c count exec list")
 	return !found
 }

@@ -18,6 +18,15 @@ func CauseOf(f finding.Finding, environ []string) Cause {
 	return newCause(string(f.Kind) + " " + culprit)
 }
 
+// EntryFor returns the cause under which a finding is listed, or would be. An entry that
+// names only a program or a script covers all of it, whatever a helper can tell apart.
+func (u *Use) EntryFor(f finding.Finding, environ []string) Cause {
+	if whole := CauseOf(f.Unnamed(), environ); f.Language != "" && u.Has(whole) {
+		return whole
+	}
+	return CauseOf(f, environ)
+}
+
 // FlakeKind begins the entry of a flaky test.
 const FlakeKind = "flake"
 

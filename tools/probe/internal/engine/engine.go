@@ -15,6 +15,7 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/agent"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/census"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/policy"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/trace"
 )
 
 // An Engine runs a command and watches it.
@@ -48,11 +49,15 @@ type Config struct {
 	Journal agent.Journal
 	// Only, unless it is nil, lists the tests to run in each package. It takes the hooks.
 	Only map[string][]string
+	// Picked is like Only, for the helpers. It lists the tests to run in each file.
+	Picked map[string][]string
 	// Patience, unless it is 0, is how long a test with the hooks may do nothing before it is ended.
 	Patience time.Duration
 	// Keep, unless it is "", is a folder in which the hooks keep the test binaries that a hidden run may want.
 	Keep string
 
+	// Witness may be nil.
+	Witness Witness
 	// Signals carries the signals that the probe receives.
 	Signals <-chan Signal
 	// Progress, if set, is called about once a second.
@@ -61,6 +66,14 @@ type Config struct {
 
 // Hidden reports whether the user does not see the run.
 func (c Config) Hidden() bool { return c.Journal != "" }
+
+// A Witness is told of what the syscall engine sees, as it happens.
+type Witness interface {
+	// Began takes a process that is seen for the first time.
+	Began(*trace.Process)
+	// Did takes a write or an rmdir in a directory that the program has made, as it goes on.
+	Did(*trace.Call)
+}
 
 // A Signal is a signal that reached the probe.
 type Signal struct {
@@ -74,6 +87,8 @@ const (
 	WithoutHooks = "late logs and writes behind a mutex"
 	WithoutTraps = "writes by child processes and C code"
 	WithNeither  = "who writes, as no Go test ran with the hooks"
+
+	WithHelpersAlone = "writes that only a delay would make late, and those of other programs"
 )
 
 // Signalled is what a shell adds to the number of a signal that has ended a command.

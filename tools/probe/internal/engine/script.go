@@ -39,3 +39,8 @@ func Script(args []string, dir string) string {
 	}
 	return ""
 }
+
+// IsInterpreter reports whether a command is Node, Bun or Python, which have helpers.
+func IsInterpreter(args []string) bool {
+	return slices.Contains([]string{"node", "nodejs", "bun", "python"}, strings.TrimRight(Program(args), "0123456789."))
+}

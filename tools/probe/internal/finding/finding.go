@@ -102,6 +102,7 @@ const (
 	Dropped   Outcome = "dropped"   // the remover got its error, and ignored it
 	Retried   Outcome = "retried"   // the remover got an error, tried again and succeeded
 	Succeeded Outcome = "succeeded" // the remover got no error
+	Kept      Outcome = "kept"      // the runner removes nothing at the end of a test, which the write followed
 
 	Collected Outcome = "collected" // the leaked file was closed by the garbage collector, in time by luck
 
@@ -115,10 +116,11 @@ type Writer string
 
 const (
 	Goroutine Writer = "goroutine"
-	Timer     Writer = "timer"   // the callback of a time.AfterFunc
+	Timer     Writer = "timer"   // the callback of a timer, such as time.AfterFunc's
 	Self      Writer = "test"    // the test itself, after the removal
 	Child     Writer = "process" // another process
 	Task      Writer = "task"    // part of the test's process, where that is not Go
+	Thread    Writer = "thread"  // a thread of Python's
 )
 
 // A Finding is one cause, however often it showed.
@@ -127,8 +129,9 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	Forced   bool     `json:"forced"`
 	Outcome  Outcome  `json:"outcome,omitempty"`
-	Count    int      `json:"count"` // of the directories, files or processes that it affected
-	Package  string   `json:"package,omitempty"`
+	Count    int      `json:"count"`              // of the directories, files or processes that it affected
+	Language Language `json:"language,omitempty"` // of the test, if a helper has named the culprit
+	Package  string   `json:"package,omitempty"`  // or else the test's file
 	Test     string   `json:"test,omitempty"`
 	Tests    []string `json:"tests,omitempty"` // all that it showed in, sorted, if there are several
 	Dir      string   `json:"dir,omitempty"`   // the temporary directory
@@ -139,6 +142,7 @@ type Finding struct {
 	AfterMS  float64  `json:"after_ms,omitempty"` // from the start of the removal to the write
 	Culprit
 	With      []Frame   `json:"with,omitempty"`       // the lines that started the other leaks of this cause
+	KilledAt  []Frame   `json:"killed_at,omitempty"`  // where a writer was told to end, with no wait
 	Children  []Process `json:"children,omitempty"`   // a survivor's living descendants
 	SecondRun bool      `json:"second_run,omitempty"` // it is from a hidden run, not the first
 	Replay    string    `json:"replay,omitempty"`     // a command that forces it in plain sight
@@ -182,12 +186,17 @@ func (f *Finding) FramesToChange() []Frame {
 	case f.Kind == OpenFile, f.Writer == Self:
 		return slices.Concat(f.Stack, started, spawned)
 	case f.Kind == Survivor, f.Writer == Child:
-		return slices.Concat(spawned, started, f.Stack)
+		return slices.Concat(spawned, f.KilledAt, started, f.Stack)
 	}
 	return slices.Concat(started, f.Stack, spawned)
 }
 
-// A Process is a program, and the place in Go code that started it.
+// CanBeForced reports whether a delay could make f fail its test.
+func (f *Finding) CanBeForced() bool {
+	return (f.Kind == Race && f.Outcome != Kept && f.KilledAt == nil) || f.Kind == LateUse
+}
+
+// A Process is a program, and the place in the code that started it.
 type Process struct {
 	PID       int      `json:"pid,omitempty"`
 	Command   []string `json:"command,omitempty"`
@@ -195,7 +204,7 @@ type Process struct {
 	SpawnedAt []Frame  `json:"spawned_at,omitempty"`
 }
 
-// A Frame is a place in Go code.
+// A Frame is a place in the code.
 type Frame struct {
 	Function string `json:"function"`
 	File     string `json:"file"`
@@ -210,6 +219,7 @@ type Doubt struct {
 
 	Unwatched bool `json:"-"` // it says what went unwatched, and so holds whichever run it is from
 	Delay     bool `json:"-"` // it says what was delayed before Test failed in a hidden run
+	NoHooks   bool `json:"-"` // it says that no Go test was heard from, which is no matter if a helper was
 	Shown     bool `json:"-"` // as a note, it is printed even if the run is clean
 }
 

@@ -7,11 +7,13 @@ import (
 
 // Leads are what an engine knows beyond its findings. They decide on the hidden runs, and are not saved.
 type Leads struct {
-	Tests    []Test            // where the hooks ran
+	Tests    []Test            // where the hooks or the helpers ran
 	Binaries map[string]Binary // by package
 	Suspect  bool              // longer delays may show a race in the command, or nothing watched it
 	Names    []string          // the top-level Go tests that make it so, if all of those are known
 	Orphans  []time.Duration   // when each process that lost its parent began, if no call was trapped
+	Epoch    time.Time         // that from which those count
+	Picks    bool              // the Tests are not Go's, and the helpers can run any of them alone
 	Delays   []Doubt           // on the tests that failed in a run that spared their removals
 	Stopped  string            // the file at which a guard ended part of a hidden run
 
@@ -39,11 +41,13 @@ type Leftover struct {
 func (l Leftover) Failure() string { return "it leaves " + l.Name }
 
 // A TestID names a Go test or subtest. An empty Name stands for the examples and TestMain.
+// Outside Go, the Package is the test's file.
 type TestID struct{ Package, Name string }
 
-// A Test is what became of a Go test.
+// A Test is what became of a test.
 type Test struct {
 	TestID
+	File          string // as its runner names it, outside Go
 	Ended, Failed bool
 	Took          time.Duration
 	Leads         []Lead
@@ -54,6 +58,7 @@ type Lead struct {
 	Site   uint64 // equal, within a package, for leads that come from the same code
 	Early  bool   // letting its goroutines go first may show more
 	Unseen bool   // it takes the syscall engine to see
+	Shared bool   // the Site is the same in all packages
 	Weak   bool   // nothing points to a fault, but one could not have shown
 }
 
@@ -74,6 +79,8 @@ type Evidence struct {
 	Tentative bool
 	// Remover is the goroutine that should have waited, if it is one.
 	Remover uint64
+	// WriteAt is when the engine met a race's write, which tells that call from all others.
+	WriteAt time.Duration
 	// Leftover is a directory that the run made, and could not remove because of the finding.
 	Leftover string
 }

@@ -82,19 +82,19 @@ func (t *text) finding(f *Finding) {
 		color = red
 	}
 	name := t.paint(bold, display.Safe(below(f.Dir, f.Path)))
-	test := display.Safe(cmp.Or(f.Test, "the program"))
+	test := f.TestName()
 	t.line()
 	switch f.Kind {
 	case Race:
-		when := fmt.Sprintf("%.1f ms after %s began to remove", f.AfterMS, test)
-		if f.unnamed() {
-			when = "after " + test + " had removed"
-		}
-		t.line(t.paint(color, "LATE"), " ", name, "  ", PastTense(f.Op), " ", when, " its directory")
+		t.line(t.paint(color, "LATE"), " ", name, "  ", PastTense(f.Op), " ", f.when())
 		t.line("  ", grade(f))
-		t.culprit("written by", f.Culprit, f.Writer)
+		if f.Language != "" {
+			t.named("written by", f)
+		} else {
+			t.culprit("written by", f.Culprit, f.Writer)
+		}
 		t.others(f, "race", "races")
-		t.line("  ", advice(f.Writer))
+		t.advise(f, advice(f.Writer))
 	case OpenFile:
 		state := "still open when "
 		if f.Outcome == Collected {
@@ -102,13 +102,16 @@ func (t *text) finding(f *Finding) {
 		}
 		t.line(t.paint(color, "OPEN"), " ", name, "  ", state, test, " began to remove its directory")
 		t.line("  ", openGrade(f))
-		if f.Goroutine != 0 {
+		switch {
+		case f.Goroutine != 0:
 			t.culprit("opened by", f.Culprit, Goroutine)
-		} else {
+		case f.Language != "":
+			t.named("opened by", f)
+		default:
 			t.culprit("held open by", f.Culprit, Child)
 		}
 		t.others(f, "file", "files")
-		t.line("  Close it before the directory goes: ", Fixing, "#open-files")
+		t.advise(f, "Close it before the directory goes: "+Fixing+"#open-files")
 	case LateUse:
 		t.line(t.paint(color, "LATE"), " ", t.paint(bold, display.Safe("t."+f.Op)),
 			"  called by a goroutine that ", test, " did not wait for")
@@ -125,9 +128,13 @@ func (t *text) finding(f *Finding) {
 		for _, child := range f.Children {
 			t.line("  with ", describe(child))
 		}
-		t.ancestry(f.Culprit, f.Test)
+		starter := ""
+		if f.Test != "" {
+			starter = test
+		}
+		t.ancestry(f.Culprit, starter)
 		t.others(f, "process", "processes")
-		t.line("  Nothing waits for this process. Stop its whole tree, and wait for it: ", Fixing, "#processes")
+		t.advise(f, "Nothing waits for this process. Stop its whole tree, and wait for it: "+Fixing+"#processes")
 	}
 	if f.Replay != "" {
 		t.line("  To see it: ", display.Safe(f.Replay))
@@ -179,6 +186,10 @@ func grade(f *Finding) string {
 		return `warning: the removal failed with "directory not empty", but that did not fail the test`
 	case f.Outcome == Retried:
 		return "warning: the removal failed, but a retry masked the race"
+	case f.Outcome == Kept:
+		return "warning: the runner keeps this directory, but a removal would not have waited for this write"
+	case f.KilledAt != nil && f.Severity != Error:
+		return "warning: the removal succeeded, but a process can still write until it has exited"
 	case f.Severity == Error:
 		return "unawaited: the removal succeeded this time, but with other timing it fails"
 	}
@@ -288,12 +299,12 @@ func (t *text) script(p Process) {
 	}
 }
 
-// ancestry shows who started a process, up to the first line of Go that did.
+// ancestry shows who started a process, up to the first line that is known to have.
 func (t *text) ancestry(c Culprit, test string) {
 	child := c.Process
 	for _, parent := range c.Ancestry {
 		if len(child.SpawnedAt) > 0 {
-			t.line("  started by ", cmp.Or(display.Safe(test), describe(parent)))
+			t.line("  started by ", cmp.Or(test, describe(parent)))
 			t.frames(child.SpawnedAt, NameWidth(child.SpawnedAt))
 			return
 		}

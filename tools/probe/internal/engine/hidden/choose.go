@@ -21,6 +21,13 @@ type site struct {
 	code uint64
 }
 
+func siteOf(t finding.Test, lead finding.Lead) site {
+	if lead.Shared {
+		return site{code: lead.Site}
+	}
+	return site{t.Package, lead.Site}
+}
+
 // choose returns the suspects that are worth running again, and the rest. Each piece of
 // suspect code gets its quickest test, however long that takes. The others share a budget.
 func choose(tests []finding.Test, budget time.Duration) (chosen, rest []finding.Test) {
@@ -34,14 +41,14 @@ func choose(tests []finding.Test, budget time.Duration) (chosen, rest []finding.
 			}
 			chosen = append(chosen, t)
 			for _, lead := range t.Leads {
-				covered[site{t.Package, lead.Site}] = true
+				covered[siteOf(t, lead)] = true
 			}
 			return true
 		})
 	}
 	isNew := func(t finding.Test, weak bool) bool {
 		return slices.ContainsFunc(t.Leads, func(lead finding.Lead) bool {
-			return lead.Weak == weak && !covered[site{t.Package, lead.Site}]
+			return lead.Weak == weak && !covered[siteOf(t, lead)]
 		})
 	}
 	afford := func(t finding.Test) bool {
@@ -64,10 +71,10 @@ func alike(tests, others []finding.Test) []finding.Test {
 	sites := map[site]bool{}
 	for _, t := range others {
 		for _, lead := range t.Leads {
-			sites[site{t.Package, lead.Site}] = isStrong(lead)
+			sites[siteOf(t, lead)] = isStrong(lead)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(tests), func(t finding.Test) bool {
-		return !slices.ContainsFunc(t.Leads, func(lead finding.Lead) bool { return sites[site{t.Package, lead.Site}] })
+		return !slices.ContainsFunc(t.Leads, func(lead finding.Lead) bool { return sites[siteOf(t, lead)] })
 	})
 }

@@ -37,6 +37,7 @@ type Order struct {
 
 	// As in engine.Config.
 	Only     map[string][]string
+	Picked   map[string][]string
 	Patience time.Duration
 	Journal  agent.Journal
 	Census   census.Manner
@@ -150,7 +151,9 @@ func (s *search) run() error {
 	return nil
 }
 
-func (s *search) canPickTests() bool { return s.config.GoTest != nil || s.config.TestBinary }
+func (s *search) canPickTests() bool {
+	return s.config.GoTest != nil || s.config.TestBinary || s.report.Picks
+}
 
 // beginJournal takes the project to be the working directory and those of the packages.
 func (s *search) beginJournal() (*scratch.Dir, error) {
@@ -191,7 +194,7 @@ func (s *search) suspects() (tests []finding.Test) {
 	return tests
 }
 
-func canBeForced(f finding.Finding) bool { return f.Kind == finding.Race || f.Kind == finding.LateUse }
+func isLate(f finding.Finding) bool { return f.Kind == finding.Race || f.Kind == finding.LateUse }
 
 // check tries each mode that suits a test. It returns the tests
 // that showed a new fault, and those that passed in no mode.
@@ -248,14 +251,14 @@ func (s *search) try(mode policy.Mode, tests []finding.Test) map[finding.TestID]
 		trial := trial{spoiled: failed[t.TestID] && !t.Failed}
 		forces := false
 		for _, f := range seen {
-			if !canBeForced(f) || !related(t.TestID, s.testOf(f)) {
+			if !isLate(f) || !related(t.TestID, s.testOf(f)) {
 				continue
 			}
 			trial.found = true
 			trial.isNew = trial.isNew || !s.Known(f)
 			// With no passing run to compare, only package testing's own failure can be laid to the fault.
 			controlled := !failed[t.TestID] || f.Severity == finding.Error
-			if controlled && !f.Forced && !causes[f.Cause] && !s.Known(f) {
+			if controlled && f.CanBeForced() && !f.Forced && !causes[f.Cause] && !s.Known(f) {
 				causes[f.Cause] = f.Test != "" // any of the tests may be behind a fault in TestMain's directory
 				forces = true
 			}
@@ -266,11 +269,22 @@ func (s *search) try(mode policy.Mode, tests []finding.Test) map[finding.TestID]
 		}
 	}
 	limits.Spare = false
-	forced, _ := s.runAll(limits, toForce)
+	forced, _ := s.runAll(limits, s.withRemovers(toForce, tests))
 	for _, f := range s.strengthen(seen, forced, toForce, mode) {
 		s.add(f)
 	}
 	return trials
+}
+
+// withRemovers adds the suspects that may remove the directories of some tests. Outside
+// Go a finding names the test that has set off the write, and the next may do the removal.
+func (s *search) withRemovers(tests, suspects []finding.Test) []finding.Test {
+	if !s.report.Picks {
+		return tests
+	}
+	return slices.DeleteFunc(slices.Clone(suspects), func(suspect finding.Test) bool {
+		return !slices.ContainsFunc(tests, func(t finding.Test) bool { return t.Package == suspect.Package })
+	})
 }
 
 // testOf returns the Go test of a finding, whose own may go on to name a spec.
@@ -287,8 +301,10 @@ func (s *search) testOf(f finding.Finding) finding.TestID {
 	}
 }
 
-func topOf(id finding.TestID) finding.TestID {
-	id.Name, _, _ = strings.Cut(id.Name, "/")
+func (s *search) topOf(id finding.TestID) finding.TestID {
+	if !s.report.Picks { // or else a slash is part of the name
+		id.Name, _, _ = strings.Cut(id.Name, "/")
+	}
 	return id
 }
 

@@ -46,7 +46,7 @@ func (s *search) replay(mode policy.Mode, id finding.TestID) string {
 	}
 	command := s.config.Args
 	switch {
-	case id.Name == "":
+	case id.Name == "", s.report.Picks:
 	case s.config.GoTest != nil:
 		command = s.config.GoTest.Only(id.Package, id.Name)
 	default:
@@ -63,6 +63,7 @@ func (s *search) add(f finding.Finding) {
 		// The one that is left running is the first run's, which may not know where it came from.
 		for i := range r.Findings {
 			if own := &r.Findings[i]; own.Kind == finding.Survivor && own.Ancestry == nil && runs(f, own.Process) {
+				own.Language = f.Language
 				own.Test = f.Test
 				own.Package = f.Package
 				own.Ancestry = f.Ancestry

@@ -45,7 +45,11 @@ func (s *search) runAll(
 	s.announce(len(tests), !limits.Spare)
 	byPackage := map[string][]finding.Test{}
 	for _, t := range tests {
-		byPackage[t.Package] = append(byPackage[t.Package], t)
+		pkg := t.Package
+		if s.report.Picks {
+			pkg = "" // the runner goes through the files itself
+		}
+		byPackage[pkg] = append(byPackage[pkg], t)
 	}
 	batches := make([]batch, len(byPackage))
 	turns := make(chan struct{}, s.parallel())
@@ -163,6 +167,9 @@ func (s *search) unfinished(tests []finding.Test, r *finding.Report, b *batch) [
 		return now[t.TestID].Ended || now[t.TestID].Failed
 	})
 	ranToEnd := now[finding.TestID{Package: tests[0].Package}].Ended
+	if s.report.Picks {
+		ranToEnd = len(r.Tests) > 0
+	}
 	if !ranToEnd && (!crashed || len(left) < len(tests)) {
 		return left
 	}
@@ -177,13 +184,20 @@ func (s *search) unfinished(tests []finding.Test, r *finding.Report, b *batch) [
 func (s *search) order(limits policy.Limits, tests []finding.Test, traps bool) Order {
 	order := Order{Args: s.config.Args, Limits: limits, Traps: traps, Journal: s.journal}
 	order.Limit = slowFactor*s.elapsed + spareTime
+	if s.report.Picks {
+		order.Picked = map[string][]string{}
+		for _, t := range tests {
+			order.Picked[t.File] = append(order.Picked[t.File], t.Name)
+		}
+		return order
+	}
 	pkg := tests[0].Package
 	if !s.whole {
 		var longest time.Duration
 		order.Only = map[string][]string{}
 		for _, t := range tests {
 			order.Only[pkg] = append(order.Only[pkg], t.Name)
-			longest = max(longest, s.first[topOf(t.TestID)].Took)
+			longest = max(longest, s.first[s.topOf(t.TestID)].Took)
 		}
 		order.Patience = hangFactor * (longest + limits.Settle)
 	}

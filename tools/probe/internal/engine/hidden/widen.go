@@ -15,7 +15,7 @@ const widenFactor = 10
 // their fellow subtests, and then the tests before them. It returns those that still do not pass.
 func (s *search) widen(tests []finding.Test, budget time.Duration) []finding.Test {
 	tests = s.retryWith(tests, func(t finding.Test) []finding.Test {
-		top := s.first[topOf(t.TestID)]
+		top := s.first[s.topOf(t.TestID)]
 		if top.TestID == t.TestID || top.Took > budget {
 			return nil
 		}
@@ -26,7 +26,7 @@ func (s *search) widen(tests []finding.Test, budget time.Duration) []finding.Tes
 			return nil
 		}
 		// The first run has shown its fault, and only the forcing of that is lost.
-		shown := func(f finding.Finding) bool { return canBeForced(f) && related(t.TestID, s.testOf(f)) }
+		shown := func(f finding.Finding) bool { return isLate(f) && related(t.TestID, s.testOf(f)) }
 		if !s.whole && slices.ContainsFunc(s.report.Findings, shown) {
 			return nil
 		}
@@ -34,7 +34,7 @@ func (s *search) widen(tests []finding.Test, budget time.Duration) []finding.Tes
 			s.report.Names = nil
 			return []finding.Test{t}
 		}
-		return s.upTo(topOf(t.TestID), budget)
+		return s.upTo(s.topOf(t.TestID), budget)
 	})
 }
 
@@ -70,7 +70,7 @@ func (s *search) retryWith(tests []finding.Test, company func(finding.Test) []fi
 // first, or if they take too long.
 func (s *search) upTo(last finding.TestID, budget time.Duration) (tests []finding.Test) {
 	for _, t := range s.report.Tests {
-		if t.Package != last.Package || t.Name == "" || topOf(t.TestID) != t.TestID {
+		if t.Package != last.Package || t.Name == "" || s.topOf(t.TestID) != t.TestID {
 			continue
 		}
 		budget -= t.Took

@@ -102,7 +102,8 @@ func (results *Results) sayWhatWasWatched(r *finding.Report, command engine.Comm
 	}
 	// With neither engine, no write was seen. A doubt that is there already says as much.
 	if !results.assist && !hooked && len(r.Doubts) == 0 {
-		r.Doubts = []finding.Doubt{{Text: "no test ran with the hooks, so no write was held\n" + whyNoHooks(command)}}
+		text := "no test ran with the hooks, so no write was held\n" + whyNoHooks(command)
+		r.Doubts = []finding.Doubt{{Text: text, NoHooks: true}}
 	}
 }
 

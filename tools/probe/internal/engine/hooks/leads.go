@@ -44,7 +44,7 @@ const tickSlack = 20 * time.Millisecond
 // leadsOf adds what a test's children may have done, given when each orphan began.
 func leadsOf(run *agent.Run, orphans []time.Duration) (leads []finding.Lead) {
 	for _, lead := range run.Leads {
-		leads = append(leads, finding.Lead(lead))
+		leads = append(leads, finding.Lead{Site: lead.Site, Early: lead.Early, Unseen: lead.Unseen, Weak: lead.Weak})
 	}
 	for _, spawn := range run.Spawns {
 		i, _ := slices.BinarySearch(orphans, spawn.First-tickSlack)

@@ -46,6 +46,9 @@ func (w *watcher) handle(call trap.Call) {
 		w.paths.forget()
 	}
 	if c, ok := w.translate(p, call); ok {
+		if w.Witness != nil && (c.Op.IsWrite() || c.Op == trace.Rmdir) {
+			w.witnessed[c.ID] = &c
+		}
 		w.apply(w.machine.Call(&c))
 	} else {
 		w.release(call.ID)
@@ -70,7 +73,7 @@ func (w *watcher) translate(p *process, call trap.Call) (c trace.Call, matters b
 	if c.Path == "" {
 		return c, false
 	}
-	if w.stops(p, call, c.Op, c.Path) {
+	if w.stops(p, call, c.Op, c.Path) || isRunnersOwn(c.Path) {
 		return c, false
 	}
 	watched := w.machine.Watches(c.Path)

@@ -26,6 +26,7 @@ func (w *watcher) conclude(r *finding.Report, survivors []engine.Survivor) {
 		r.Orphans = append(r.Orphans, w.clock.began(orphan.Started))
 	}
 	slices.Sort(r.Orphans)
+	r.Epoch = w.clock.start.Add(-w.clock.base)
 
 	// A process that wrote late is one cause, whatever else it did.
 	lateWriters := map[*trace.Process]bool{}

@@ -49,6 +49,7 @@ type table struct {
 	serial   int
 	images   images
 	gaps     *gaps
+	witness  engine.Witness // or nil
 }
 
 func newTable(tree *trap.Tree, images images, gaps *gaps) *table {
@@ -108,6 +109,9 @@ func (t *table) find(pid int) *process {
 	p.Serial = t.serial
 	t.byPID[pid] = p
 	t.load(p)
+	if t.witness != nil {
+		t.witness.Began(&p.Process)
+	}
 	return p
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/agent"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/policy"
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/trace"
 )
 
 // Every call that the policy holds needs a place in the trap's table of calls.
@@ -38,6 +39,8 @@ type watcher struct {
 	sleeps  map[int]sleep    // by thread
 	exiting map[int]*process // by the thread that called exit
 
+	witnessed map[uint64]*trace.Call // the held calls that the Witness is to hear of
+
 	nextTick  time.Duration // no sooner than this, so that surveys cannot starve calls
 	nextChore time.Duration
 	started   time.Duration
@@ -57,6 +60,7 @@ func (e Engine) Run(config engine.Config) (*finding.Report, error) {
 	runtime.LockOSThread() // a tracer is a thread
 	w := &watcher{
 		Config: config, clock: newClock(), held: newHeldCalls(), sleeps: map[int]sleep{}, exiting: map[int]*process{},
+		witnessed: map[uint64]*trace.Call{},
 	}
 	cache := images{}
 	var err error
@@ -66,6 +70,7 @@ func (e Engine) Run(config engine.Config) (*finding.Report, error) {
 	}
 	defer w.tree.Close()
 	w.procs = newTable(w.tree, cache, &w.gaps)
+	w.procs.witness = config.Witness
 	w.temps = newTempDirs(config.Env, &w.paths)
 	w.machine = policy.New(config.Limits, w)
 	if config.Hidden() {
@@ -99,7 +104,7 @@ func (e Engine) mechanisms(config engine.Config, images images) []trap.Mechanism
 	}
 	im := images.load(config.Path)
 	isGo := im.isGo || config.TestBinary // which may come after a wrapper
-	if isGo && (config.Limits.Mode != policy.Gentle || !im.mayStartProcesses()) {
+	if config.Picked != nil || (isGo && (config.Limits.Mode != policy.Gentle || !im.mayStartProcesses())) {
 		return []trap.Mechanism{trap.Seccomp, trap.Ptrace}
 	}
 	return []trap.Mechanism{trap.Ptrace, trap.Seccomp}
@@ -188,6 +193,10 @@ func (w *watcher) apply(actions []policy.Action) {
 }
 
 func (w *watcher) release(id uint64) {
+	if c := w.witnessed[id]; c != nil && w.tree.Waiting(id) {
+		w.Witness.Did(c)
+	}
+	delete(w.witnessed, id)
 	w.tree.Release(id)
 	w.held.remove(id)
 }

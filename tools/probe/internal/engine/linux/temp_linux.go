@@ -3,6 +3,7 @@ package linux
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -61,4 +62,19 @@ func (t tempDirs) classify(p *process, c *trace.Call, mode uint64) trace.Temp {
 		return trace.NamedTemp
 	}
 	return trace.NotTemp
+}
+
+var (
+	runnersFolder = regexp.MustCompile(`/(bats-run-\w+(/.*)?|pytest-of-[^/]+(/pytest-\d+(/popen-gw\d+)?)?)$`)
+	testsFolder   = regexp.MustCompile(`^/((test|file)/\d+|suite)(/|$)`)
+)
+
+// isRunnersOwn reports whether bats or pytest keeps a path for itself. Within its folder
+// each test has one of its own, which belongs to that test and not to the runner.
+func isRunnersOwn(path string) bool {
+	if !strings.Contains(path, "/bats-run-") && !strings.Contains(path, "/pytest-of-") {
+		return false // this only saves time
+	}
+	match := runnersFolder.FindStringSubmatch(path)
+	return match != nil && !testsFolder.MatchString(match[2])
 }

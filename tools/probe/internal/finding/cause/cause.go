@@ -125,7 +125,7 @@ var fetched = regexp.MustCompile(`@v\d+\.\d+\.\d+[^/]*/|^external/`)
 func inDependency(f finding.Frame) bool {
 	// The import path must follow, since a whole checkout can lie in a folder called vendor.
 	host, _, _ := strings.Cut(f.Function, "/")
-	return fetched.MatchString(f.File) || strings.Contains("/"+f.File, "/vendor/"+host+"/")
+	return fetched.MatchString(f.File) || f.InPackages() || strings.Contains("/"+f.File, "/vendor/"+host+"/")
 }
 
 // process names a culprit that is no goroutine of the test.

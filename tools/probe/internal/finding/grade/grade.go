@@ -33,6 +33,7 @@ func Race(race *policy.Race, outlived bool) finding.Finding {
 	f.Forced = f.Outcome == finding.Failed || f.Outcome == finding.Dropped
 	f.Tainted = tainted(rm)
 	f.Remover = rm.Owner.Goroutine.ID
+	f.WriteAt = write.At
 	midTest := rm.By.IsGo() && !rm.By.Within(trace.Cleanup|trace.Deferred)
 	// A directory that is made again may be a lock, which programs take turns at.
 	f.Tentative = rm.Temp == trace.NotTemp && f.Outcome != finding.Failed && (midTest || write.Path == rm.Dir)

@@ -76,6 +76,10 @@ func (m *Machine) spare(r *root, c trace.Call) bool {
 func (m *Machine) advance(r *root, c trace.Call) {
 	rm := r.removal
 	rm.last = m.now
+	if rm.putOff && c.Op == trace.Rmdir && m.world.Empty(c.Path) {
+		m.pause(settling, r, c, rm.Owner)
+		return
+	}
 	breakers := m.breakers(r, &c)
 	if len(breakers) > 0 {
 		for _, h := range breakers {

@@ -24,6 +24,7 @@ type Removal struct {
 	ending     bool          // the final rmdir has been released
 	broken     int           // how many rmdirs have failed because of a write
 	serial     int           // of the newest process when it began
+	putOff     bool          // it has yet to settle
 	ownerSlept bool          // afterwards, until a timer
 	races      []*Race
 	released   []releasedWrite // during the current attempt
@@ -152,7 +153,14 @@ func (m *Machine) begin(c *trace.Call) {
 		m.advance(r, *c)
 		return
 	}
-	m.reviewPause(m.pause(settling, r, *c, rm.Owner))
+	// An event loop's own write cannot be held, since the loop drives the removal. To break
+	// that, its timer has to fire after the listing, when a directory is about to go.
+	rm.putOff = !m.limits.Spare && !c.IsGo() && !c.Foreground && c.Process == rm.Owner.Process
+	if rm.putOff {
+		m.advance(r, *c)
+	} else {
+		m.reviewPause(m.pause(settling, r, *c, rm.Owner))
+	}
 	rm.serial = m.world.Newest()
 }
 

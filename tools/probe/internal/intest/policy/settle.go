@@ -100,6 +100,7 @@ func (m *Machine) await(p *pause, t Timer) bool {
 // settled notes what p has waited for, and whether that was in vain.
 func (m *Machine) settled(p *pause) {
 	rm := p.root.removal
+	rm.putOff = false
 	// A test may well remove a folder from under the code that it tests.
 	if !p.root.folder || p.call.Within(trace.Cleanup|trace.Deferred) {
 		m.actions = append(m.actions, Action{Inspect: rm})

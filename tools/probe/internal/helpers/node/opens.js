@@ -1,0 +1,80 @@
+// Knows who opened each file and each Unix socket, and lists those that are open in a directory.
+'use strict';
+
+const { existsSync, readdirSync, readlinkSync, realpathSync } = require('node:fs');
+const { resolve, sep } = require('node:path');
+const calls = require('./calls.js');
+const log = require('./log.js');
+const tests = require('./tests.js');
+const { wrap } = require('./wrap.js');
+
+/** @type {Map<number, calls.Watched>} by descriptor, and so never more than can be open */
+const openers = new Map();
+/** @type {Map<import('node:net').Server, calls.Watched>} */
+const servers = new Map();
+
+/**
+ * @param {unknown} opened a descriptor or a FileHandle
+ * @param {calls.Watched} by
+ */
+function note(opened, by) {
+  openers.set(Number(Reflect.get(Object(opened), 'fd') ?? opened), by);
+}
+
+/**
+ * @param {string} fd
+ * @returns {string}
+ */
+function target(fd) {
+  try {
+    return readlinkSync(`/proc/self/fd/${fd}`);
+  } catch {
+    return ''; // it was the listing's own
+  }
+}
+
+/**
+ * @param {string} path
+ * @param {calls.Watched | undefined} by
+ */
+function reportOne(path, by) {
+  log.add({ kind: 'open', path, held: true, ...(by && tests.who(by.site, by.from)) });
+}
+
+/** @param {string} dir which is about to be removed */
+function report(dir) {
+  for (const [server, by] of servers) {
+    if (!server.listening) {
+      servers.delete(server);
+    } else if (by.path?.startsWith(dir + sep)) {
+      reportOne(by.path, by);
+    }
+  }
+  if (process.platform !== 'linux') {
+    return;
+  }
+  const real = realpathSync.native(dir);
+  // A call that is under way closes its own file.
+  const busy = new Set([...calls.underWay].map(({ path }) => path?.replace(dir, () => real)));
+  for (const fd of readdirSync('/proc/self/fd')) {
+    const path = target(fd);
+    // A file that has been unlinked is in nobody's way.
+    if (path.startsWith(real + sep) && !busy.has(path) && existsSync(path)) {
+      const by = openers.get(Number(fd));
+      // The number may have been used again, by native code.
+      reportOne(path, by?.path?.replace(dir, () => real) === path ? by : undefined);
+    }
+  }
+}
+
+function install() {
+  wrap(require('node:net').Server.prototype, 'listen', (call, args, server) => {
+    const path = Reflect.get(Object(args[0]), 'path') ?? args[0];
+    if (typeof path === 'string' && Number.isNaN(Number(path))) {
+      servers.set(/** @type {import('node:net').Server} */ (server), { ...calls.here(), path: resolve(path) });
+    }
+    return call(args);
+  });
+}
+
+module.exports = { install, note, report };
