@@ -21,6 +21,7 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/shake"
 	"github.com/afterclose/afterclose/tools/probe/internal/stresslink"
 	"github.com/afterclose/afterclose/tools/probe/internal/why"
+	"github.com/afterclose/afterclose/tools/probe/internal/whyany"
 )
 
 func main() {
@@ -54,6 +55,8 @@ func run(args []string) (status int, err error) {
 			return toolexec(args[1:])
 		case hiddenArgument:
 			return 0, serveHidden()
+		case whyany.Argument:
+			return whyany.Serve(args[1:])
 		case completion.Argument:
 			return complete(args[1:])
 		}

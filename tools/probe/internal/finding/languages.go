@@ -89,9 +89,13 @@ func (t *text) named(verb string, f *Finding) {
 	t.part("started by a timer, armed by", f.ArmedAt, width)
 	t.part("set off by", f.StartedBy, width)
 	for _, p := range append([]Process{f.Process}, f.Ancestry...) {
-		t.part("in a process that "+f.TestName()+" has started here", p.SpawnedAt, width)
+		what := "that process"
+		if p.PID != f.PID {
+			what = display.Safe(below(t.Dir, cmp.Or(p.Script, "its parent")))
+		}
+		t.part(f.TestName()+" has started "+what+" here", p.SpawnedAt, width)
 	}
-	t.part("and killed here", f.KilledAt, width)
+	t.part("and has killed it here", f.KilledAt, width)
 }
 
 func (t *text) part(heading string, stack []Frame, width int) {

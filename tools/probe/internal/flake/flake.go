@@ -16,7 +16,7 @@ type Report struct {
 	Schema int    `json:"schema"`
 	Kind   string `json:"kind"`
 	Flake
-	Command []string `json:"command"`       // the go test that was searched
+	Command []string `json:"command"`       // that was searched
 	Log     string   `json:"log,omitempty"` // the file that the failure was read from
 	Covered Coverage `json:"covered"`
 	Notes   []string `json:"notes,omitempty"`
@@ -36,13 +36,14 @@ const (
 
 // A Flake is a failure, and what causes it.
 type Flake struct {
-	Cause   Cause    `json:"cause"`
-	Package string   `json:"package,omitempty"`
-	Test    string   `json:"test,omitempty"`
-	Failure *Failure `json:"failure,omitempty"` // for None, the one that was looked for, if any
-	Replay  string   `json:"replay,omitempty"`
-	Pauses  []Pause  `json:"pauses"`
-	After   []string `json:"after"` // the fewest tests that must run before it, or beside it
+	Cause    Cause            `json:"cause"`
+	Language finding.Language `json:"language,omitempty"` // unless it is Go, or not known
+	Package  string           `json:"package,omitempty"`
+	Test     string           `json:"test,omitempty"`
+	Failure  *Failure         `json:"failure,omitempty"` // for None, the one that was looked for, if any
+	Replay   string           `json:"replay,omitempty"`
+	Pauses   []Pause          `json:"pauses"`
+	After    []string         `json:"after"` // the fewest tests that must run before it, or beside it
 
 	Needs     []string        `json:"needs,omitempty"`     // for Order, in place of After: it fails unless these run first
 	Choices   []finding.Frame `json:"choices,omitempty"`   // the arms that a select must take, when several are ready
@@ -68,7 +69,7 @@ type Pause struct {
 	Stack     []finding.Frame `json:"stack"` // innermost first
 	StartedBy []finding.Frame `json:"started_by"`
 	At        Moment          `json:"at"`
-	Program   string          `json:"program,omitempty"`  // at ChildStart and ChildExit
+	Program   string          `json:"program,omitempty"`  // at a moment of a child's; at ChildWrite, the file
 	Hit       int             `json:"hit,omitempty"`      // only the so-manieth time that it comes there
 	InTest    bool            `json:"in_test,omitempty"`  // the goroutine is the test's own
 	InChild   bool            `json:"in_child,omitempty"` // it is in a process that the test has started
@@ -83,6 +84,13 @@ const (
 	GoroutineStart Moment = "start"     // the stack is the function that it is about to run
 	ChildStart     Moment = "child-start"
 	ChildExit      Moment = "child-exit" // with these two, the stack is where it is started or signalled
+
+	// These are for a command that is no go test. With a child, the stack is where it is started.
+	ChildSignal Moment = "child-signal" // it takes a signal
+	ChildEnd    Moment = "child-end"    // it has done its last, and its parent is yet to hear of that
+	ChildWrite  Moment = "child-write"
+	FileCall    Moment = "file-call" // that Node makes in the background, or a thread of Python's
+	ThreadStart Moment = "thread-start"
 )
 
 // Progress is how far another goroutine got during a pause.
@@ -106,6 +114,12 @@ const (
 	SlowChild    Shape = "slow-children"
 	Leak         Shape = "leaks"
 	SharedState  Shape = "order-of-tests"
+
+	NodeChild   Shape = "node-slow-children"
+	NodeWait    Shape = "node-missing-waits"
+	PythonChild Shape = "python-slow-children"
+	PythonWait  Shape = "python-missing-waits"
+	ShellChild  Shape = "bats-slow-jobs"
 )
 
 // A Tally counts runs, and those among them that had the failure.
@@ -127,6 +141,7 @@ type Coverage struct {
 	Pairs        int      `json:"pairs"`                   // runs with timed pauses in several goroutines
 	LeftOut      []string `json:"left_out,omitempty"`      // the steps that the budget or an interrupt cut short
 	Interrupted  bool     `json:"interrupted,omitempty"`
+	Outside      bool     `json:"outside,omitempty"` // the command is no go test, so each pause took time
 }
 
 // Add counts another search in.

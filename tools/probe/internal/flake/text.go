@@ -69,6 +69,9 @@ func (t *text) flake(f *Flake) {
 // Title is the first line of a flake's text.
 func (f *Flake) Title() string {
 	test := cmp.Or(f.Test, f.Package, "The test")
+	if f.Language != "" && f.Test != "" {
+		test = "The test " + strconv.Quote(f.Test)
+	}
 	switch f.Cause {
 	case Order:
 		if len(f.Needs) > 0 {
@@ -96,9 +99,23 @@ func (f *Flake) Title() string {
 // What says who is late.
 func (p *Pause) What() string {
 	who := "this goroutine"
+	from := ", from here"
+	if len(p.Stack) == 0 {
+		from = ""
+	}
 	switch {
 	case p.At == ChildStart:
-		return "the process " + p.Program + " is slow to start, from here"
+		return "the process " + p.Program + " is slow to start" + from
+	case p.At == ChildSignal:
+		return "the process " + p.Program + " is slow to take a signal" + from
+	case p.At == ChildEnd:
+		return "the process " + p.Program + " is slow to exit" + from
+	case p.At == ChildWrite:
+		return "a process is slow to write " + p.Program + from
+	case p.At == FileCall:
+		return "this call on a file is slow"
+	case p.At == ThreadStart:
+		return "the thread that is started here is slow to begin"
 	case p.At == ChildExit:
 		return "the process " + p.Program + " is slow to exit, once signalled here"
 	case p.InChild:
@@ -233,7 +250,11 @@ func (s Shape) Advice() string {
 		return "This goroutine outlives its test. Make Close or the test wait for it"
 	case ReadyArms:
 		return "A select picks at random among the arms that are ready. Make either choice right"
-	case SlowChild:
+	case NodeWait:
+		return "Nothing awaits this call. Keep its promise, and await that before you rely on it"
+	case PythonWait:
+		return "Nothing waits for this thread. Join it, or wait for an Event that it sets last"
+	case SlowChild, NodeChild, PythonChild, ShellChild:
 		return "Wait until the process says that it is ready, or has exited"
 	case Leak:
 		return "In this order a goroutine is left for good. Give each of its waits a way out"
@@ -249,9 +270,16 @@ func (t *text) coverage(c Coverage) {
 		t.line("    %s of the tests", display.Plural(c.Orders, "order", "orders"))
 	}
 	places := display.Plural(c.Places, "place", "places")
-	t.line("    a pause that takes no time at %s of the %s reached", strconv.Itoa(c.Aside), places)
-	if c.Timed > 0 {
-		t.line("    a pause of up to %s at %s of them", milliseconds(c.LongestMS), strconv.Itoa(c.Timed))
+	switch {
+	case c.Outside && c.Places == 0:
+		t.line("    no pause, since the tests start no process and make no call on a file in the background")
+	case c.Outside:
+		t.line("    a pause of up to %s at %s of the %s reached", milliseconds(c.LongestMS), strconv.Itoa(c.Timed), places)
+	default:
+		t.line("    a pause that takes no time at %s of the %s reached", strconv.Itoa(c.Aside), places)
+		if c.Timed > 0 {
+			t.line("    a pause of up to %s at %s of them", milliseconds(c.LongestMS), strconv.Itoa(c.Timed))
+		}
 	}
 	if c.Pairs > 0 {
 		t.line("    %s with several goroutines late at once", display.Plural(c.Pairs, "run", "runs"))

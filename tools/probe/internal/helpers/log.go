@@ -2,6 +2,8 @@ package helpers
 
 import (
 	"math"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
@@ -57,6 +59,18 @@ type Moment struct {
 
 // EndedBefore is false for a nil Test.
 func (t *Test) EndedBefore(pos Position) bool { return t != nil && t.End.Pos < pos }
+
+// Package names the test's file as the user would.
+func (t *Test) Package() string {
+	here, _ := os.Getwd()                      // without it, Rel fails
+	resolved, _ := filepath.EvalSymlinks(here) // likewise
+	for _, dir := range []string{here, resolved} {
+		if relative, err := filepath.Rel(dir, t.File); err == nil && filepath.IsLocal(relative) {
+			return filepath.ToSlash(relative)
+		}
+	}
+	return t.File
+}
 
 // An Act is something that a program did, and who did it.
 type Act struct {

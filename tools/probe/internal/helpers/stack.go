@@ -42,6 +42,13 @@ func newStack(frames []finding.Frame) *Stack {
 			s.Frames = append(s.Frames, f)
 		}
 	}
+	// What has called the user's code is a plugin of the runner's.
+	for i, f := range slices.Backward(s.Frames) {
+		if !f.InPackages() {
+			s.Frames = s.Frames[:i+1]
+			break
+		}
+	}
 	return s
 }
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,22 +19,51 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/search/trials"
 )
 
-func readLog(name string) ([]testlog.Failure, error) {
-	in := os.Stdin
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the log: %w", err)
-		}
-		defer file.Close() //nolint:errcheck // only read
-		in = file
+func openLog(name string) (*os.File, error) {
+	if name == "-" {
+		return os.Stdin, nil
 	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the log: %w", err)
+	}
+	return file, nil
+}
+
+// maxText is the size of a log that is read whole.
+const maxText = 256 << 20
+
+// readText returns a log that is not of a go test.
+func readText(name string) (string, error) {
+	in, err := openLog(name)
+	if err != nil {
+		return "", err
+	}
+	defer in.Close() //nolint:errcheck // only read
+	text, err := io.ReadAll(io.LimitReader(in, maxText+1))
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("cannot read the log: %w", err)
+	case len(text) == 0:
+		return "", fmt.Errorf("%s is empty", logName(name))
+	case len(text) > maxText:
+		return "", fmt.Errorf("%s has over %d MiB; give just the part with the failure", logName(name), maxText>>20)
+	}
+	return string(text), nil
+}
+
+func readLog(name string) ([]testlog.Failure, error) {
+	in, err := openLog(name)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close() //nolint:errcheck // only read
 	failures, err := testlog.Read(in)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", logName(name), err)
 	}
 	if len(failures) == 0 {
-		return nil, fmt.Errorf("%s shows no failure of a Go test", logName(name))
+		return nil, fmt.Errorf("%s shows no failure of a Go test; for other tests, add their command", logName(name))
 	}
 	return failures, nil
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/afterclose/afterclose/stress/support/cmdline"
 	"github.com/afterclose/afterclose/stress/support/gocmd"
 	"github.com/afterclose/afterclose/tools/probe/internal/search/testlog"
 	"github.com/afterclose/afterclose/tools/probe/internal/search/trials"
@@ -50,6 +51,17 @@ func ask(log string, args []string) ([]question, error) {
 		err = fmt.Errorf("none of the packages has a test that -run %s selects", run)
 	}
 	return questions, err
+}
+
+// isOtherCommand reports whether args name a program to run, and are no go test. Anything
+// else, such as a log or a package, is a slip for which parseCommand has the words.
+func isOtherCommand(args []string) bool {
+	if len(args) == 0 || args[0] == "go" || gocmd.Parse(args) != nil {
+		return false
+	}
+	_, err := os.Stat(args[0])
+	_, _, cannotRun := cmdline.LookPath(args[0])
+	return cannotRun == nil || (err != nil && !strings.Contains(args[0], "..."))
 }
 
 func parseCommand(args []string) (*gocmd.Command, error) {

@@ -8,7 +8,9 @@ import (
 	"os/exec"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
+	"time"
 
 	"github.com/afterclose/afterclose/quiesce/support/scratch"
 	"github.com/afterclose/afterclose/stress/support/cmdline"
@@ -20,9 +22,11 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/leak"
 	"github.com/afterclose/afterclose/tools/probe/internal/search/explain"
 	"github.com/afterclose/afterclose/tools/probe/internal/search/trials"
+	"github.com/afterclose/afterclose/tools/probe/internal/whyany"
+	"github.com/afterclose/afterclose/tools/probe/internal/whyany/delay"
 )
 
-// A Replay is a go test with some pauses, as probe why prints it.
+// A Replay is a command with some pauses, as probe why prints it.
 type Replay struct{ plan pause.Plan }
 
 // IsReplayFlag reports whether [Replay.Declare] adds a flag of this name.
@@ -37,7 +41,7 @@ func (r *Replay) Declare(flags cmdline.Flags) {
 			return err
 		}
 	}
-	flags.Func("pause", "replay what probe why found: only pause a go test at `PLACE`, such as a.go:12,for=20ms", add(""))
+	flags.Func("pause", "replay what probe why found: only pause the command at `PLACE`, such as a.go:12,for=20ms", add(""))
 	flags.Func("choose", "in a replay, have a select take the arm at `FILE:LINE` if several are ready",
 		add(pause.CasePrefix))
 	flags.BoolVar(&r.plan.OneCPU, "one-cpu", false, "in a replay, run the tests on one processor")
@@ -52,8 +56,16 @@ func (r *Replay) Run(args []string, leaks bool, style finding.Style) (status int
 	if len(args) > 0 {
 		test = gocmd.Parse(args)
 	}
+	if test == nil && len(args) > 0 && !leaks {
+		return r.runAny(args)
+	}
 	if test == nil || !test.RunsTests() {
 		return 0, errors.New("--pause, --choose and --one-cpu need a go test that runs tests")
+	}
+	for _, rule := range r.plan.Rules {
+		if strings.HasPrefix(rule.Site, delay.Signal) || strings.HasPrefix(rule.Site, delay.Write) {
+			return 0, fmt.Errorf("%s is for a command that is no go test; in Go, pause at a line", rule.Site)
+		}
 	}
 	project, err := trials.Load(test)
 	if err != nil {
@@ -98,6 +110,21 @@ func (r *Replay) Run(args []string, leaks bool, style finding.Style) (status int
 		return cmdline.StatusFailed, nil
 	}
 	return 0, r.checkTaken(plan, dir.Path)
+}
+
+// runAny is Run for a command that is no go test.
+func (r *Replay) runAny(args []string) (status int, err error) {
+	pauses := map[string]time.Duration{}
+	for _, rule := range r.plan.Rules {
+		if rule.For == 0 || rule.Hit != 0 || rule.In != "" || r.plan.OneCPU {
+			break
+		}
+		pauses[rule.Site] = rule.For
+	}
+	if len(pauses) == 0 || len(pauses) < len(r.plan.Rules) {
+		return 0, errors.New("--choose, --one-cpu, hit=, in= and a pause with no for= need a go test")
+	}
+	return whyany.Replay(args, pauses)
 }
 
 // showLeaks reports whether there is any. A replay is one run, so it cannot tell a worker that is started once.

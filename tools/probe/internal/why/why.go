@@ -23,6 +23,7 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/flake"
 	"github.com/afterclose/afterclose/tools/probe/internal/search"
 	"github.com/afterclose/afterclose/tools/probe/internal/search/trials"
+	"github.com/afterclose/afterclose/tools/probe/internal/whyany"
 )
 
 //go:embed help.txt
@@ -63,13 +64,13 @@ func Main(args []string, style finding.Style, terminal bool) (status int, err er
 	if err := output.Check(cmdline.Typed("probe why", args)); err != nil {
 		return 0, err
 	}
-	questions, err := ask(o.log, flags.Args())
+	answer, err := o.prepare(flags.Args(), trials.NewProgress(os.Stderr, "probe why", terminal))
 	if err != nil {
 		return 0, err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	r, err := o.answer(ctx, questions, trials.NewProgress(os.Stderr, "probe why", terminal))
+	r, err := answer(ctx)
 	if r == nil {
 		return statusOf(ctx, nil), err
 	}
@@ -103,6 +104,22 @@ func save(output outfile.Output, r *flake.Report) error {
 		return fmt.Errorf("cannot save the report: %w", err)
 	}
 	return nil
+}
+
+// prepare reads the log and the command, and returns the search.
+func (o *options) prepare(
+	args []string, progress *trials.Progress,
+) (answer func(context.Context) (*flake.Report, error), err error) {
+	if !isOtherCommand(args) {
+		questions, err := ask(o.log, args)
+		return func(ctx context.Context) (*flake.Report, error) { return o.answer(ctx, questions, progress) }, err
+	}
+	q := whyany.Question{Args: args, Budget: o.budget, Progress: progress.Show}
+	if o.log != "" {
+		q.Log = logName(o.log)
+		q.LogText, err = readText(o.log)
+	}
+	return q.Answer, err
 }
 
 // answer searches each package in turn, up to the first that has a failure to show.

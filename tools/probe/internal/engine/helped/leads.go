@@ -43,7 +43,7 @@ func (s *story) testsWithLeads(r *finding.Report) (tests []finding.Test) {
 	}
 	index := map[finding.TestID]int{} // a test may be run twice, and two may have one name
 	for _, t := range s.Tests {
-		id := finding.TestID{Package: packageOf(t), Name: t.Name}
+		id := finding.TestID{Package: t.Package(), Name: t.Name}
 		i, known := index[id]
 		if !known {
 			i = len(tests)

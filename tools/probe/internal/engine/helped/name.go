@@ -91,7 +91,7 @@ func lastRun(p *helpers.Process, pos helpers.Position) *helpers.Act {
 func setTest(f *finding.Finding, t *helpers.Test) {
 	if t != nil {
 		f.Test = t.Name
-		f.Package = packageOf(t)
+		f.Package = t.Package()
 	}
 }
 

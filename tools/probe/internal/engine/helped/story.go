@@ -3,7 +3,6 @@ package helped
 import (
 	"cmp"
 	"iter"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -202,20 +201,4 @@ func (s *story) describe(p *helpers.Process) finding.Culprit {
 		c.Ancestry = append(c.Ancestry, p.Process)
 	}
 	return c
-}
-
-// packageOf names a test's file as the user would.
-func packageOf(t *helpers.Test) string {
-	here, _ := os.Getwd() // without it, Rel fails
-	for _, dir := range []string{here, realDir(here)} {
-		if relative, err := filepath.Rel(dir, t.File); err == nil && filepath.IsLocal(relative) {
-			return filepath.ToSlash(relative)
-		}
-	}
-	return t.File
-}
-
-func realDir(dir string) string {
-	resolved, _ := filepath.EvalSymlinks(dir) // without it, Rel fails
-	return resolved
 }

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -166,9 +167,23 @@ func (s *search) beginJournal() (*scratch.Dir, error) {
 		project = append(project, binary.Dir)
 	}
 	project[0], _ = os.Getwd() // without it, less may be changed
+	if s.report.Picks {
+		project[0] = packageRoot(project[0])
+	}
 	s.journal = agent.Journal(dir.Path)
 	s.ran = map[finding.TestID]bool{}
 	return dir, s.journal.Begin(project)
+}
+
+// packageRoot returns the nearest folder around dir that has a package.json, where runners keep their results, or else dir.
+func packageRoot(dir string) string {
+	home, _ := os.UserHomeDir() // which is no project, even with a stray package.json
+	for root := dir; root != home && root != filepath.Dir(root); root = filepath.Dir(root) {
+		if _, err := os.Stat(filepath.Join(root, "package.json")); err == nil {
+			return root
+		}
+	}
+	return dir
 }
 
 // suspects returns the tests that have leads.

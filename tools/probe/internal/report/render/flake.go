@@ -57,6 +57,12 @@ func testName(f *flake.Flake) string { return display.Safe(cmp.Or(f.Test, "the t
 
 func whoIsLate(f *flake.Flake, pause flake.Pause) string {
 	switch {
+	case pause.At == flake.ChildWrite:
+		return "the writer of " + display.Safe(pause.Program)
+	case pause.At == flake.FileCall:
+		return "a call on a file"
+	case pause.At == flake.ThreadStart:
+		return "a thread"
 	case pause.Program != "":
 		return "the process " + display.Safe(pause.Program)
 	case pause.InChild:
@@ -70,9 +76,11 @@ func whoIsLate(f *flake.Flake, pause flake.Pause) string {
 func howLate(pause flake.Pause) string {
 	what := "is late here"
 	switch pause.At {
-	case flake.GoroutineStart, flake.ChildStart:
+	case flake.GoroutineStart, flake.ChildStart, flake.ThreadStart:
 		what = "is late to start"
-	case flake.ChildExit:
+	case flake.ChildSignal:
+		what = "is late to take a signal"
+	case flake.ChildExit, flake.ChildEnd:
 		what = "is late to exit"
 	}
 	if pause.MS > 0 {

@@ -48,7 +48,7 @@ func timeline(p *merge.Problem) *picture {
 	switch {
 	case p.Flake != nil:
 		return flakePicture(p.Flake)
-	case p.Finding != nil && p.Finding.Kind == finding.Race:
+	case p.Finding != nil && p.Finding.Kind == finding.Race && p.Finding.CanBeForced(): // the others meet no removal
 		return racePicture(p.Finding)
 	}
 	return nil

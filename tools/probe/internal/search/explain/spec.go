@@ -16,6 +16,7 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/pause"
 	"github.com/afterclose/afterclose/tools/probe/internal/search"
 	"github.com/afterclose/afterclose/tools/probe/internal/search/trials"
+	"github.com/afterclose/afterclose/tools/probe/internal/whyany/delay"
 )
 
 // maxPause keeps a slip of the unit from looking like a hang.
@@ -74,13 +75,14 @@ func ParseRule(spec string) (rule pause.Rule, err error) {
 		}
 	}
 	rule.Site = spec
-	switch prefix, rest := pause.Split(spec); {
-	case prefix != pause.StartPrefix && prefix != pause.ExitPrefix:
-		if !regexp.MustCompile(`^.+:[1-9]\d{0,8}(#[1-9]\d{0,8})?$`).MatchString(rest) {
+	_, place := pause.Split(spec)
+	switch sort, name, _ := strings.Cut(spec, ":"); {
+	case !delay.IsSite(spec):
+		if !regexp.MustCompile(`^.+:[1-9]\d{0,8}(#[1-9]\d{0,8})?$`).MatchString(place) {
 			return rule, errors.New("want FILE:LINE, such as pool/pool.go:12")
 		}
-	case rest == "" || rule.For == 0:
-		return rule, fmt.Errorf("want a program and a time, such as %sserver,for=100ms", prefix)
+	case name == "" || rule.For == 0:
+		return rule, fmt.Errorf("want a program and a time, such as %s:server,for=100ms", sort)
 	}
 	return rule, nil
 }

@@ -188,6 +188,15 @@ func split(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
+// Steady returns the words of a line, each between spaces, with a placeholder for each value that varies.
+func Steady(line string) string {
+	all := split(line)
+	if len(all) == 0 {
+		return ""
+	}
+	return " " + strings.Join(all, "  ") + " "
+}
+
 func alike(a, b []string) bool {
 	return 2*commonLength(a, b)*100 >= minSharedPercent*(len(a)+len(b))
 }

@@ -20,6 +20,11 @@ const (
 	Rmdir
 	Exec
 	Exit // Flags is the status
+
+	// These are no system calls, and only Lives reports them.
+	Started   // a process has its new program, and has yet to run any of it
+	Signalled // a thread is about to take a signal that another process may have sent
+	Ending    // a thread is about to end, even if it was killed
 )
 
 // A Call is a trapped system call. Its thread waits until it is released.

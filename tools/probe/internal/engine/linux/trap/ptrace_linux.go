@@ -3,6 +3,7 @@ package trap
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -23,6 +24,10 @@ type tracer struct {
 	serial  uint64
 	held    map[int]uint64 // the id of each held thread's call
 	leaving map[int]int    // threads to let go of at their next stop, and who waits for that, or 0
+
+	lives   bool                // it reports starts, signals and ends
+	request int                 // how it resumes a thread: up to its next call, or only to its next event
+	signals map[int]unix.Signal // that which each held thread is to get
 }
 
 // syscallInfo is struct ptrace_syscall_info in linux/ptrace.h, at a call's entry.
@@ -44,9 +49,16 @@ func ptrace(request, tid int, addr, data uintptr) error {
 	return nil
 }
 
-func newTracer(t *Tree) (backend, error) {
-	const options = unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEFORK |
+func newTracer(t *Tree, m Mechanism) (backend, error) {
+	var options uintptr = unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEFORK |
 		unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACEEXEC
+	if m != Ptrace {
+		options |= unix.PTRACE_O_TRACEEXIT
+	}
+	request := unix.PTRACE_SYSCALL
+	if m == Lives {
+		request = unix.PTRACE_CONT
+	}
 	// This is no raw call, since an outer probe may take its time over it.
 	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_SEIZE, uintptr(t.PID), 0, options, 0, 0); errno != 0 {
 		return nil, errno
@@ -58,7 +70,10 @@ func newTracer(t *Tree) (backend, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a timer: %w", err)
 	}
-	return &tracer{tree: t, alarm: alarm, held: map[int]uint64{}, leaving: map[int]int{}}, nil
+	return &tracer{
+		tree: t, alarm: alarm, held: map[int]uint64{}, leaving: map[int]int{},
+		lives: m != Ptrace, request: request, signals: map[int]unix.Signal{},
+	}, nil
 }
 
 func (t *tracer) Next(timeout time.Duration) (Call, bool) {
@@ -80,6 +95,7 @@ func (t *tracer) Next(timeout time.Duration) (Call, bool) {
 			break
 		}
 		delete(t.held, tid)
+		delete(t.signals, tid)
 		if !status.Stopped() {
 			t.left(tid)
 			t.tree.ended(tid, status)
@@ -102,12 +118,32 @@ func (t *tracer) stopped(tid int, status unix.WaitStatus) (Call, bool) {
 		return t.entered(tid)
 	case event == unix.PTRACE_EVENT_STOP && sig != unix.SIGTRAP && !leaving:
 		_ = ptrace(unix.PTRACE_LISTEN, tid, 0, 0) // job control has stopped it, and it stays so
+	case t.lives && event == unix.PTRACE_EVENT_EXEC:
+		return t.hold(tid, Call{Kind: Started}), true
+	case t.lives && event == unix.PTRACE_EVENT_EXIT:
+		return t.hold(tid, Call{Kind: Ending}), true
 	case event != 0:
 		t.resume(tid, 0)
+	case t.lives && isSent(sig):
+		t.signals[tid] = sig
+		return t.hold(tid, Call{Kind: Signalled}), true
 	default:
 		t.resume(tid, sig)
 	}
 	return Call{}, false
+}
+
+// isSent reports whether a signal is one that programs send each other.
+func isSent(sig unix.Signal) bool {
+	return slices.Contains([]unix.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2}, sig)
+}
+
+func (t *tracer) hold(tid int, call Call) Call {
+	t.serial++
+	call.ID = t.serial<<32 | uint64(tid) // for threadOf
+	call.Thread = tid
+	t.held[tid] = call.ID
+	return call
 }
 
 func (t *tracer) entered(tid int) (Call, bool) {
@@ -116,11 +152,7 @@ func (t *tracer) entered(tid int) (Call, bool) {
 		unsafe.Sizeof(info), uintptr(unsafe.Pointer(&info)), 0, 0)
 	if errno == 0 && info.op == unix.PTRACE_SYSCALL_INFO_ENTRY && info.arch == auditArch {
 		if call, ok := decode(int(info.number), &info.args); ok {
-			t.serial++
-			call.ID = t.serial<<32 | uint64(tid) // for threadOf
-			call.Thread = tid
-			t.held[tid] = call.ID
-			return call, true
+			return t.hold(tid, call), true
 		}
 		if t.yield(tid, &info) {
 			return Call{}, false
@@ -160,7 +192,7 @@ func (t *tracer) yield(tid int, info *syscallInfo) (wait bool) {
 // resume lets a stopped thread run. It fails only if the thread has been killed.
 func (t *tracer) resume(tid int, sig unix.Signal) {
 	if _, ok := t.leaving[tid]; !ok {
-		_ = ptrace(unix.PTRACE_SYSCALL, tid, 0, uintptr(sig))
+		_ = ptrace(t.request, tid, 0, uintptr(sig))
 		return
 	}
 	_ = ptrace(unix.PTRACE_DETACH, tid, 0, uintptr(sig))
@@ -181,7 +213,7 @@ func threadOf(id uint64) int { return int(uint32(id)) }
 func (t *tracer) Release(id uint64) {
 	if tid := threadOf(id); t.held[tid] == id {
 		delete(t.held, tid)
-		t.resume(tid, 0)
+		t.resume(tid, t.signals[tid])
 	}
 }
 

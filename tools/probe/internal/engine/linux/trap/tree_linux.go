@@ -22,6 +22,10 @@ const (
 	Seccomp Mechanism = "seccomp"
 	Ptrace  Mechanism = "ptrace"
 	None    Mechanism = "none" // traps nothing
+
+	// Lives is Ptrace for the start, the signals and the end of each process, in place of its calls.
+	Lives         Mechanism = "ptrace of processes"
+	LivesAndCalls Mechanism = "ptrace of processes and calls"
 )
 
 // self names this executable, even after it has been replaced or removed.
@@ -118,8 +122,8 @@ func (t *Tree) attach(launcher socket, mechanisms []Mechanism) error {
 		switch m {
 		case Seccomp:
 			t.backend, err = newListener(t, launcher)
-		case Ptrace:
-			t.backend, err = newTracer(t)
+		case Ptrace, Lives, LivesAndCalls:
+			t.backend, err = newTracer(t, m)
 		case None:
 			t.backend = newReaper(t)
 		}
@@ -154,7 +158,7 @@ func advice(m Mechanism, err error) string {
 // prove checks that a call is trapped and that its arguments can be read.
 // Without that, a blind probe would call every run clean.
 func (t *Tree) prove(launcher socket) error {
-	if t.Mechanism == None {
+	if t.Mechanism == None || t.Mechanism == Lives {
 		return nil
 	}
 	if err := launcher.ask(askMarker); err != nil {

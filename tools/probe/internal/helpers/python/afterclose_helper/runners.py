@@ -11,12 +11,12 @@ from .origins import Running
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from pathlib import Path
     from types import ModuleType
     from unittest import TestCase, TestResult
 
-    from pytest import CallInfo, Item, PytestPluginManager, TestReport
+    from pytest import Item, PytestPluginManager, TestReport
 
 # A runner that a test starts is only a child, and is left as it is.
 _NESTED = "AFTERCLOSE_HELPERS_NESTED"
@@ -49,24 +49,25 @@ def _describe_item(item: Item) -> tuple[str, str]:
 class _Plugin:
     failure: str | None = None
 
-    def pytest_runtest_protocol(self, item: Item) -> None:
+    # These two are wrappers, since a plugin that answers first keeps the plain hooks from being called.
+    def pytest_runtest_protocol(self, item: Item) -> Iterator[None]:
         self.failure = None
         _begin(*_describe_item(item))
         Running.in_hook = True
+        yield
+        _end(self.failure)
 
-    def pytest_runtest_makereport(self, item: Item, call: CallInfo[None]) -> None:
-        Running.in_hook = call.when != "setup"  # it is called after each phase
-        own = getattr(item, "funcargs", None) or {}
-        if call.when == "setup" and "tmp_path" in own:
-            log.add("keep", path=str(own["tmp_path"]), test=Running.test)
+    def pytest_runtest_call(self, item: Item) -> Iterator[None]:
+        fixtures = getattr(item, "funcargs", None) or {}
+        if "tmp_path" in fixtures:
+            log.add("keep", path=str(fixtures["tmp_path"]), test=Running.test)
+        Running.in_hook = False
+        yield
+        Running.in_hook = True
 
     def pytest_runtest_logreport(self, report: TestReport) -> None:
         if report.failed and self.failure is None:
             self.failure = getattr(getattr(report.longrepr, "reprcrash", None), "message", "")[:2000]
-
-    def pytest_runtest_logfinish(self) -> None:
-        if Running.test:  # with xdist, the controller hears of tests that it has not begun
-            _end(self.failure)
 
 
 class _Picker:
@@ -81,6 +82,9 @@ class _Picker:
 
 
 def _adapt_pytest(config: ModuleType) -> None:
+    for hook in (_Plugin.pytest_runtest_protocol, _Plugin.pytest_runtest_call):
+        config.hookimpl(hookwrapper=True)(hook)
+
     def register(call: Callable[[], object], args: tuple[object, ...]) -> object:
         result = call()
         manager: PytestPluginManager = args[0]  # type: ignore[assignment]
