@@ -219,7 +219,7 @@ type Doubt struct {
 
 	Unwatched bool `json:"-"` // it says what went unwatched, and so holds whichever run it is from
 	Delay     bool `json:"-"` // it says what was delayed before Test failed in a hidden run
-	NoHooks   bool `json:"-"` // it says that no Go test was heard from, which is no matter if a helper was
+	Outside   bool `json:"-"` // it says what cannot be told from outside the tests, and a helper can
 	Shown     bool `json:"-"` // as a note, it is printed even if the run is clean
 }
 

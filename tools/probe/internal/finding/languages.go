@@ -5,6 +5,7 @@ package finding
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strconv"
 
@@ -77,6 +78,8 @@ func (f *Finding) noun() string {
 func (t *text) named(verb string, f *Finding) {
 	width := NameWidth(append(f.Stacks(), f.KilledAt)...)
 	switch {
+	case f.Writer == Child && f.isSubshell():
+		t.line("  ", verb, " a subshell")
 	case f.Writer == Child, len(f.Stack) == 0:
 		t.line("  ", verb, " ", describe(f.Process))
 		t.script(f.Process)
@@ -90,13 +93,18 @@ func (t *text) named(verb string, f *Finding) {
 	t.part("set off by", f.StartedBy, width)
 	for _, p := range append([]Process{f.Process}, f.Ancestry...) {
 		what := "that process"
-		if p.PID != f.PID {
+		if p.isSubshell() {
+			what = "it"
+		} else if p.PID != f.PID {
 			what = display.Safe(below(t.Dir, cmp.Or(p.Script, "its parent")))
 		}
 		t.part(f.TestName()+" has started "+what+" here", p.SpawnedAt, width)
 	}
 	t.part("and has killed it here", f.KilledAt, width)
 }
+
+// isSubshell reports whether p is a fork of a bats test's shell, whose command line says nothing.
+func (p Process) isSubshell() bool { return filepath.Base(p.Script) == "bats-exec-test" }
 
 func (t *text) part(heading string, stack []Frame, width int) {
 	if len(stack) > 0 {

@@ -4,7 +4,7 @@ import "github.com/afterclose/afterclose/tools/probe/internal/finding"
 
 // An event is a line of the log, in JSON. It refers to earlier events of its own process by their ids.
 //
-//	start    Language, Parent, Program, Script: comes first in each process
+//	start    Language, Parent, Program, Script: comes first in each process; a subshell adds Frames
 //	site     Frames: a stack, innermost first
 //	begin    Path, Text: a test's file and name
 //	keep     Path: a directory that the runner has given the test, and does not remove at its end

@@ -34,6 +34,7 @@ type Process struct {
 	finding.Process
 	Language finding.Language
 	Parent   int
+	Subshell Stack    // its first command, if it is one
 	Pos      Position // of its first event
 	Tests    []*Test
 	Removals []*Removal
@@ -116,6 +117,7 @@ type Removal struct {
 type Opened struct {
 	Act
 	Path string
+	Held bool // it is still open, and a removal comes next
 }
 
 // Pending is work that had not ended at a removal, or at a test's end. Its Stack is where it was set off.

@@ -58,7 +58,26 @@ func Read(input io.Reader) *Log {
 	if err := lines.Err(); err != nil {
 		log.Faults = append(log.Faults, "the log could not be read to its end: "+err.Error())
 	}
+	log.placeSubshells()
 	return log
+}
+
+// placeSubshells mends the line of a job such as "(…) &". Bash runs no trap for that in the parent, whose
+// last line is then an earlier one. For a function, the subshell's first command has that line below it.
+func (l *Log) placeSubshells() {
+	for _, children := range l.Children {
+		for _, c := range children {
+			own := l.ProcessAt(c.PID, c.Pos)
+			if own == nil || len(own.Subshell.Frames) == 0 {
+				continue
+			}
+			inner := own.Subshell.Frames
+			below := inner[max(len(inner)-len(c.Stack.Frames), 0):]
+			if len(below) == 0 || !slices.Equal(below, c.Stack.Frames) {
+				c.Stack = own.Subshell
+			}
+		}
+	}
 }
 
 func (r *reader) take(e *event, when Moment) {
@@ -85,6 +104,8 @@ func (r *reader) start(e *event, when Moment) {
 	if parent := r.sources[[2]int{e.Parent, 0}]; parent != nil && e.Language == finding.Bats && e.Program == "" {
 		s.shell = parent.shell
 		p.Command = parent.Command
+		p.Script = parent.Script
+		p.Subshell = *newStack(e.Frames)
 	}
 	r.sources[[2]int{e.PID, e.Part}] = s
 	r.Processes[e.PID] = append(r.Processes[e.PID], p)
@@ -123,7 +144,7 @@ func (r *reader) takeAct(s *source, e *event, a Act) {
 	case "done":
 		r.done(s, e, a)
 	case "open":
-		opened := &Opened{a, r.paths.of(e.Path)}
+		opened := &Opened{a, r.paths.of(e.Path), e.Held}
 		r.Opens = append(r.Opens, opened)
 		if e.Held {
 			s.held = append(s.held, opened)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/afterclose/afterclose/stress/support/gocmd"
 	"github.com/afterclose/afterclose/tools/probe/internal/engine"
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
 	"github.com/afterclose/afterclose/tools/probe/internal/helpers"
@@ -33,6 +34,8 @@ func (e Engine) Run(config engine.Config) (*finding.Report, error) {
 	orders := helpers.Orders{Picked: config.Picked, Trapped: e.Traps == Now}
 	if config.Hidden() {
 		orders.DrainMS = config.Limits.Settle.Milliseconds()
+		// Bun drops the frame of a function that ends in a call. Deep recursion may rely on that.
+		config.Env = gocmd.Setenv(config.Env, "BUN_JSC_useTailCalls", "0")
 	}
 	session, err := helpers.Open(orders)
 	if err != nil {
@@ -74,7 +77,7 @@ func (e Engine) conclude(r *finding.Report, s *story) {
 	case e.Traps == Never && len(s.Processes) > 0 && len(r.Tests) == 0:
 		r.Engine = "helpers"
 		r.Unwatched = []string{engine.WithHelpersAlone}
-		r.Doubts = slices.DeleteFunc(r.Doubts, func(d finding.Doubt) bool { return d.NoHooks })
+		r.Doubts = slices.DeleteFunc(r.Doubts, func(d finding.Doubt) bool { return d.Outside })
 	case e.Traps == Later && len(tests) == 0:
 		r.Suspect = true // nothing has watched it yet
 		note(r, "the helpers heard of no test, so the whole command was run again with its calls trapped")

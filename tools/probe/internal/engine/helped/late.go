@@ -2,11 +2,9 @@ package helped
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
-	"github.com/afterclose/afterclose/tools/probe/internal/finding/cause"
 	"github.com/afterclose/afterclose/tools/probe/internal/helpers"
 )
 
@@ -166,29 +164,4 @@ func (s *story) lateFor(w *write, who writer, rm *helpers.Removal) finding.Findi
 	graded.Failed = rm.Failed && w.landed.Pos < rm.Done // or else it failed for another reason
 	s.describeRace(&f, who, &graded)
 	return f
-}
-
-// openFiles returns those that the remover itself had open.
-func (s *story) openFiles() (findings []finding.Finding) {
-	for _, rm := range s.Removals {
-		for _, held := range rm.Held {
-			if held.Stack.ByRunner || !s.tidiesUp(rm) || (rm.Failed && !rm.Recursive) {
-				continue
-			}
-			f := finding.Finding{
-				Kind: finding.OpenFile, Severity: finding.Warning, Dir: rm.Path, Path: filepath.Clean(held.Path), Op: "open",
-				Culprit: s.describe(rm.Process), Language: rm.Process.Language,
-			}
-			f.Stack = held.Stack.Frames
-			test := cmp.Or(held.Test, rm.Test)
-			if started, _ := s.startOf(&f.Culprit, rm.Pos); started.Act != nil {
-				test = started.Test
-			}
-			setTest(&f, test)
-			f.Tainted = test != nil && test.Failed
-			f.Cause = cause.Key(f)
-			findings = append(findings, f)
-		}
-	}
-	return findings
 }

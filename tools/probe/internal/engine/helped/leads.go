@@ -217,7 +217,7 @@ func (l leads) addChildren(orphans []time.Duration, epoch time.Time) {
 func (l leads) addChild(c *helpers.Child, leftOrphan bool) {
 	rm := l.removalAfter(&c.Act)
 	switch {
-	case c.Stack.ByRunner:
+	case c.Stack.ByRunner, len(c.Stack.Frames) == 0:
 	case rm != nil && rm.Pos < c.Waited:
 		l.add(&c.Act, &rm.Act, c.Stack.Frames)
 	case leftOrphan, c.Process.Language == finding.Bats, c.Test.EndedBefore(c.Waited) && c.Test.Keep != "":

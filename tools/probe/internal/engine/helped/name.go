@@ -198,10 +198,9 @@ func (s *story) describeRace(f *finding.Finding, who writer, rm *helpers.Removal
 func (s *story) nameOpen(f *finding.Finding) (byRunner bool) {
 	own := s.ProcessAt(f.PID, helpers.Never)
 	started, byRunner := s.startOf(&f.Culprit, helpers.Never)
-	i := slices.IndexFunc(s.Opens, func(o *helpers.Opened) bool { return o.Process.PID == f.PID && o.Path == f.Path })
 	by := started.Act
-	if i >= 0 {
-		by = &s.Opens[i].Act
+	if opened := s.opener(f.PID, f.Path); opened != nil {
+		by = &opened.Act
 		f.Stack = by.Stack.Frames
 	}
 	if by == nil {

@@ -168,7 +168,8 @@ func (s *search) unfinished(tests []finding.Test, r *finding.Report, b *batch) [
 	})
 	ranToEnd := now[finding.TestID{Package: tests[0].Package}].Ended
 	if s.report.Picks {
-		ranToEnd = len(r.Tests) > 0
+		// After a hook has failed, mocha leaves out the rest of its suite.
+		ranToEnd = len(r.Tests) > 0 && (!crashed || len(left) == len(tests))
 	}
 	if !ranToEnd && (!crashed || len(left) < len(tests)) {
 		return left

@@ -103,7 +103,7 @@ func (results *Results) sayWhatWasWatched(r *finding.Report, command engine.Comm
 	// With neither engine, no write was seen. A doubt that is there already says as much.
 	if !results.assist && !hooked && len(r.Doubts) == 0 {
 		text := "no test ran with the hooks, so no write was held\n" + whyNoHooks(command)
-		r.Doubts = []finding.Doubt{{Text: text, NoHooks: true}}
+		r.Doubts = []finding.Doubt{{Text: text, Outside: true}}
 	}
 }
 

@@ -84,6 +84,9 @@ func (w *watcher) Pause() {
 // knewRemovedDir reports whether p descends from a process that removed a
 // temporary directory, or may do so.
 func (w *watcher) knewRemovedDir(p *process) bool {
+	if w.Picked != nil {
+		return true // a runner's own directory ends with its test, even if it is not removed
+	}
 	if p.Parent() == nil {
 		return w.removals > 0
 	}

@@ -118,7 +118,7 @@ func leftBehind(paths []string) finding.Doubt {
 	if len(paths) > most {
 		list += fmt.Sprintf(" and %d more", len(paths)-most)
 	}
-	return finding.Doubt{Text: fmt.Sprintf("the command left %s in %s\n"+
+	return finding.Doubt{Outside: true, Text: fmt.Sprintf("the command left %s in %s\n"+
 		"Either there was no removal, or a late write or an open file broke it. The probe cannot tell which from outside.",
 		list, display.Safe(filepath.Dir(paths[0])))}
 }

@@ -35,6 +35,9 @@ func Culprit(f finding.Finding, environ []string) string {
 // Key is equal for the findings of one build that a single change would fix.
 func Key(f finding.Finding) string {
 	key := Culprit(f, nil)
+	if f.Language != "" && len(f.ArmedAt)+len(f.StartedBy) > 0 && f.Writer != finding.Child {
+		key = "" // the rest of such a stack depends on which of its steps was caught
+	}
 	if frames := own(f.FramesToChange()); len(frames) > 0 && !strings.HasPrefix(frames[0].Function, "cmd/go/") {
 		key += fmt.Sprint(" ", frames[0].File, ":", frames[0].Line)
 	}

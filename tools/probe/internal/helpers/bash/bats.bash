@@ -36,21 +36,26 @@ __afterclose_note() {
   __afterclose_log "$1" "\"frames\":[$__afterclose_frames]${2:+,$2}"
 }
 
+# __afterclose_files [FIELDS] logs the files that the shell has open.
+__afterclose_files() {
+  local path
+  for path in "/proc/$BASHPID"/fd/*; do
+    if [[ -e $path && ! -c $path ]] && path=$(readlink "$path") && [[ $path == /* ]]; then
+      __afterclose_quote "$path"
+      __afterclose_note open "\"path\":$__afterclose_text${1:+,$1}"
+    fi
+  done
+}
+
 # __afterclose_after logs what the last command has left: a job, or descriptors.
 __afterclose_after() {
-  local path
   if [[ ${!-} != "$__afterclose_job" ]]; then
     __afterclose_job=${!-}
-    if [[ -n $__afterclose_frames ]]; then __afterclose_note spawn "\"child\":$__afterclose_job"; fi
+    __afterclose_note spawn "\"child\":$__afterclose_job"
   fi
-  if [[ -n $__afterclose_opens ]]; then
-    __afterclose_opens=
-    for path in "/proc/$BASHPID"/fd/*; do
-      if [[ -e $path && ! -c $path ]] && path=$(readlink "$path") && [[ $path == /* ]]; then
-        __afterclose_quote "$path"
-        __afterclose_note open "\"path\":$__afterclose_text"
-      fi
-    done
+  if [[ $__afterclose_opens == now ]]; then
+    __afterclose_opens=earlier
+    __afterclose_files
   fi
 }
 
@@ -77,7 +82,8 @@ __afterclose_step() {
   if [[ $BASHPID == "$$" ]]; then
     __afterclose_test
   elif [[ $BASHPID != "$__afterclose_shell" ]]; then
-    __afterclose_log start "\"language\":\"bats\",\"parent\":$__afterclose_shell"
+    __afterclose_locate
+    __afterclose_note start "\"language\":\"bats\",\"parent\":$__afterclose_shell"
     __afterclose_shell=$BASHPID __afterclose_job=${!-} __afterclose_opens= __afterclose_killed=
   fi
   __afterclose_after
@@ -90,13 +96,14 @@ __afterclose_step() {
   case $BASH_COMMAND in
   'kill -0 '*) __afterclose_waits ;;
   'kill '* | 'pkill '*) __afterclose_killed=1 && __afterclose_note kill ;;
-  'exec '*[\<\>]*) __afterclose_opens=1 ;;
+  'exec '*[\<\>]*) __afterclose_opens=now ;;
   'rm '* | true | : | '['* | 'echo '* | 'teardown'* | 'cd '*) ;;
   *) __afterclose_waits ;;
   esac
   # Only a run that traps calls learns of the processes that the shell waits for.
   if [[ -n $__afterclose_trapped ]]; then
     if [[ " ${FUNCNAME[*]} " == *" teardown"* ]]; then __afterclose_note run '"hook":true'; else __afterclose_note run; fi
+    if [[ -n $__afterclose_opens && $BASH_COMMAND == 'rm '* ]]; then __afterclose_files '"held":true'; fi
   fi
 }
 
@@ -118,6 +125,7 @@ __afterclose_log start "\"language\":\"bats\",\"parent\":$PPID,\"program\":\"bas
 trap() {
   if [[ ${2-} == DEBUG && $1 == *bats_debug_trap* ]]; then
     unset -f trap
+    __afterclose_job=${!-} # the watchdog of bats, if it has one
     set -- "__afterclose_step; $1" DEBUG
   fi
   builtin trap "$@"

@@ -49,7 +49,8 @@ function currentCalls() {
     // The runtime's own files have no folder.
     if (file && /[\\/]/.test(file) && !/^(node|bun|internal):/.test(file) && !file.startsWith(__dirname)) {
       const key = `${file}:${raw.getLineNumber()}:${raw.getColumnNumber()}`;
-      calls.push({ key, within: `${file}:${raw.getEnclosingLineNumber?.() ?? raw.getFunctionName()}`, raw });
+      const start = `${raw.getEnclosingLineNumber?.()}:${raw.getEnclosingColumnNumber?.()}`; // which Bun lacks
+      calls.push({ key, within: `${file}:${start}:${raw.getFunctionName()?.split('.').at(-1)}`, raw });
     }
   }
   return calls;

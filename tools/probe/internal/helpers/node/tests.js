@@ -23,7 +23,7 @@ const reporters = [];
  * @returns {Test}
  */
 function begin(file, name, concurrent) {
-  if (concurrent || log.orders.survey || log.orders.pauses) {
+  if (concurrent || Object.keys(log.orders).length > 0) {
     context.activate();
   }
   const test = { id: log.add({ kind: 'begin', path: file, text: name }) };

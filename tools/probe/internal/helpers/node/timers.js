@@ -34,6 +34,21 @@ function sweep() {
 }
 
 /**
+ * In a hidden run a removal waits for the timers that are near, and cannot tell the runner's limit from them.
+ * @param {stacks.Site} site
+ * @param {unknown} delay
+ * @returns {delay is number}
+ */
+function isTestTimeout(site, delay) {
+  const byRunner = /node_modules.(mocha|jest-circus|@vitest.runner)\b/.test(site.calls[0]?.key ?? '');
+  // They also use short timers, to go from one step to the next.
+  return byRunner && Boolean(log.orders.drain_ms) && typeof delay === 'number' && delay > 100 && delay < horizonMS;
+}
+
+/** @param {number} ms */
+const stretched = (ms) => ms + 4 * (log.orders.drain_ms ?? 0);
+
+/**
  * @param {'timer' | 'task'} how
  * @returns {import('./wrap.js').Around}
  */
@@ -54,7 +69,7 @@ function scheduling(how) {
       stacks.wokenBy(site);
       return context.run(inside, () => Reflect.apply(/** @type {Function} */ (callback), this, values));
     }
-    const timer = call([fire, ...args.slice(1)]);
+    const timer = call([fire, ...(isTestTimeout(site, delay) ? [stretched(delay), ...args.slice(2)] : args.slice(1))]);
     const ms = typeof delay === 'number' ? delay : 0;
     if (how === 'timer' && ms < horizonMS) {
       armed.set(Object(timer), { site, from, due: now() + ms });

@@ -1,12 +1,13 @@
 // A worker of Playwright's runs one test at a time, and sends its parent a message before and after.
 'use strict';
 
+const { resolve } = require('node:path');
 const context = require('../context.js');
 const log = require('../log.js');
 const tests = require('../tests.js');
 const { wrap } = require('../wrap.js');
 
-/** @typedef {{file: string, titlePath: string[], duration: number}} TestInfo */
+/** @typedef {{config: {rootDir: string}, titlePath: string[], duration: number}} TestInfo */
 /** @typedef {{status?: string, expectedStatus?: string, errors?: unknown[]}} Result */
 
 /** @type {{currentTestInfo(): TestInfo} | undefined} */
@@ -20,8 +21,9 @@ function hear(message) {
     const isGlobals = (/** @type {string} */ file) => /playwright.*[\\/]lib[\\/](common[\\/])?globals\.js$/.test(file);
     globals ??= require.cache[Object.keys(require.cache).find(isGlobals) ?? '']?.exports;
     const info = /** @type {TestInfo} */ (globals?.currentTestInfo());
+    const [file, ...titles] = info.titlePath;
     tests.claim();
-    current = tests.begin(info.file, info.titlePath.slice(1).join(' > '));
+    current = tests.begin(resolve(info.config.rootDir, file), titles.join(' > '));
     current.inHook = () => info.duration > 0; // it is set when the test's body has ended
     context.enter({ test: current });
   } else if (message?.method === 'testEnd' && current) {
@@ -36,7 +38,6 @@ const literally = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 /** @param {Record<string, string[]>} picked */
 function pick(picked) {
   const titles = Object.values(picked).flatMap((names) => names.map((name) => name.split(' > ').at(-1) ?? ''));
-  process.argv.splice(3, 0, ...Object.keys(picked).map(literally));
   process.argv.push(`--grep=${titles.map(literally).join('|')}`);
 }
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from types import ModuleType
     from unittest import TestCase, TestResult
 
-    from pytest import Item, PytestPluginManager, TestReport
+    from pytest import FixtureDef, Item, PytestPluginManager, TestReport
 
 # A runner that a test starts is only a child, and is left as it is.
 _NESTED = "AFTERCLOSE_HELPERS_NESTED"
@@ -49,7 +49,7 @@ def _describe_item(item: Item) -> tuple[str, str]:
 class _Plugin:
     failure: str | None = None
 
-    # These two are wrappers, since a plugin that answers first keeps the plain hooks from being called.
+    # These three are wrappers, since a plugin that answers first keeps the plain hooks from being called.
     def pytest_runtest_protocol(self, item: Item) -> Iterator[None]:
         self.failure = None
         _begin(*_describe_item(item))
@@ -57,10 +57,12 @@ class _Plugin:
         yield
         _end(self.failure)
 
-    def pytest_runtest_call(self, item: Item) -> Iterator[None]:
-        fixtures = getattr(item, "funcargs", None) or {}
-        if "tmp_path" in fixtures:
-            log.add("keep", path=str(fixtures["tmp_path"]), test=Running.test)
+    def pytest_fixture_setup(self, fixturedef: FixtureDef[object]) -> Iterator[None]:
+        yield
+        if fixturedef.argname == "tmp_path" and fixturedef.cached_result:
+            log.add("keep", path=str(fixturedef.cached_result[0]), test=Running.test)
+
+    def pytest_runtest_call(self) -> Iterator[None]:
         Running.in_hook = False
         yield
         Running.in_hook = True
@@ -82,7 +84,7 @@ class _Picker:
 
 
 def _adapt_pytest(config: ModuleType) -> None:
-    for hook in (_Plugin.pytest_runtest_protocol, _Plugin.pytest_runtest_call):
+    for hook in (_Plugin.pytest_runtest_protocol, _Plugin.pytest_fixture_setup, _Plugin.pytest_runtest_call):
         config.hookimpl(hookwrapper=True)(hook)
 
     def register(call: Callable[[], object], args: tuple[object, ...]) -> object:

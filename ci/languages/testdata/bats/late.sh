@@ -1,0 +1,3 @@
+#!/bin/sh
+sleep 0.3
+date >"$1/late"

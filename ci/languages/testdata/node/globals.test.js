@@ -1,0 +1,1 @@
+require('./shapes.cjs').declare(it, beforeEach, afterEach);

@@ -1,0 +1,3 @@
+const { test } = require('@playwright/test');
+
+require('./shapes.cjs').declare(test, test.beforeEach, test.afterEach);

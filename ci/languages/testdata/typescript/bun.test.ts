@@ -1,0 +1,4 @@
+import { test } from 'bun:test';
+import { declare } from './store';
+
+declare(test.concurrent);

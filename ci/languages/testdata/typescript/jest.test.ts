@@ -1,0 +1,3 @@
+import { declare } from './store';
+
+declare(test.concurrent);

@@ -1,0 +1,1 @@
+it('gives the runner a second file, and so a reason for workers', () => {});

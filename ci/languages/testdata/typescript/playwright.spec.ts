@@ -1,0 +1,5 @@
+import { test } from '@playwright/test';
+import { declare } from './store';
+
+test.describe.configure({ mode: 'parallel' });
+declare(test);

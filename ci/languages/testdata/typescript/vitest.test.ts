@@ -1,0 +1,4 @@
+import { test } from 'vitest';
+import { declare } from './store';
+
+declare(test.concurrent);
