@@ -28,7 +28,7 @@ linters:
   exclusions:
     rules:
       # A row of a table test reads best on one line.
-      - path: _test\.go$|^ci/mutations/
+      - path: _test\.go$|^ci/mutations/|^ci/languages/checks
         linters: [lll]
 
 issues:

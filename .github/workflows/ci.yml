@@ -25,6 +25,7 @@ jobs:
           go-version: "1.26" # go-version-file would take go.work at its word, and install 1.26.0
           check-latest: true
           cache-dependency-path: "*/go.sum"
+      - run: pipx install ruff==0.16.9 && pipx install mypy==2.3.0 && pipx inject mypy pytest
       - run: ci/test --without wine
 
   # These stages need Debian's packages. Ubuntu has another kernel, and lays Wine out differently.

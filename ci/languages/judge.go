@@ -1,5 +1,3 @@
-//go:build ignore
-
 package main
 
 // This file compares a saved report with the lines that the fixtures mark.

@@ -1,5 +1,3 @@
-//go:build ignore
-
 // This program checks the probe against real runners of other languages. ci/language-test runs it.
 package main
 

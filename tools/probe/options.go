@@ -47,7 +47,7 @@ func (o *options) flags() cmdline.Flags {
 	flags.StringVar(&o.json, "json", "", "save the report in `FILE`, or in a new file there if it is a folder")
 	flags.Choice(&o.failOn, "fail-on", "the mildest finding that fails the run", "error", "warning", "never")
 	flags.List(&o.ignore.Paths, "ignore-path", "ignore files whose path ends in `GLOB`, and all below them")
-	flags.List(&o.ignore.Functions, "ignore-func", "ignore Go stacks with `TEXT` in a function's name")
+	flags.List(&o.ignore.Functions, "ignore-func", "ignore stacks with `TEXT` in a function's name")
 	flags.List(&o.ignore.Programs, "ignore-program",
 		"ignore programs and scripts named by `GLOB`, and what they start")
 	flags.List(&o.ignore.Tests, "ignore-test", "ignore tests named by `GLOB`, and their subtests")

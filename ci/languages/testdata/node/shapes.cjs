@@ -56,7 +56,8 @@ const racy = {
   },
   async kills(dir) {
     const child = await startDaemon(dir);
-    return () => child.kill('SIGKILL'); // @kill kills
+    child.kill('SIGKILL'); // @kill kills
+    await sleep(30);
   },
   async 'leaves a stream'(dir) {
     const stream = fs.createWriteStream(join(dir, 'stream')); // @open leaves a stream
@@ -134,18 +135,17 @@ const shapes = Object.entries(process.env.SHAPES === 'sound' ? sound : racy);
 
 // Declares the tests, given a runner's functions.
 exports.declare = (test, beforeEach, afterEach) => {
-  let dir, stop;
+  let dir;
   beforeEach(() => {
     dir = fs.mkdtempSync(join(require('node:os').tmpdir(), 'shape-'));
     fs.writeFileSync(join(dir, 'fixture'), '');
   });
   afterEach(async () => {
-    stop?.();
     await fs.promises.rm(dir, { recursive: true });
   });
   for (const [name, shape] of shapes) {
     test(name, async () => {
-      stop = await shape(dir);
+      await shape(dir);
     });
   }
 };

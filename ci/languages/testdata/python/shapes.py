@@ -1,4 +1,7 @@
-"""What the tests do with a directory. A comment of the form "@WORD TEST" marks a line that the finding of that test must name."""
+"""What the tests do with a directory.
+
+A comment of the form "@WORD TEST" marks a line that the finding of that test must name.
+"""
 
 import asyncio
 import contextlib
@@ -14,7 +17,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 kept = []  # what the collector must not close
 pool = ThreadPoolExecutor(1)
-DAEMON = "import sys, time\nfor name in 'ab': open(sys.argv[1] + '/' + name, 'w').close()\nprint(flush=True)\ntime.sleep(600)"
+DAEMON = """
+import sys, time
+for name in "ab":
+    open(sys.argv[1] + "/" + name, "w").close()
+print(flush=True)
+time.sleep(600)
+"""
 
 
 def quietly(write):

@@ -1,6 +1,9 @@
 package baseline_test
 
 import (
+	"cmp"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -125,6 +128,22 @@ func TestCauseOf(t *testing.T) {
 		}
 		if !parse(t, header+string(want)).Has(want) {
 			t.Errorf("%s does not read back", want)
+		}
+	}
+}
+
+func TestEntryOfAProgramCoversWhatAHelperNames(t *testing.T) {
+	f := finding.Finding{Kind: finding.Race, Writer: finding.Task, Language: finding.Node, Test: "looks up"}
+	f.Command, f.Script = []string{"node"}, "/p/node_modules/.bin/jest"
+	f.Stack = []finding.Frame{{Function: "lib.write", File: "/p/node_modules/lib/lib.js"}, {Function: "registry.save", File: "/p/registry.js"}}
+	f.StartedBy = []finding.Frame{{Function: "registry.lookup", File: "/p/registry.js"}}
+	for entry, want := range map[string]baseline.Cause{"race mocha": "race registry.save started by registry.lookup", "race jest": "race jest"} {
+		use := baseline.Use{Name: filepath.Join(t.TempDir(), "known")}
+		if err := cmp.Or(os.WriteFile(use.Name, []byte("afterclose baseline 1\n"+entry+"\n"), 0o600), use.Open("probe", nil, "")); err != nil {
+			t.Fatal(err)
+		}
+		if got := use.EntryFor(f, nil); got != want {
+			t.Errorf("beside %q: got %q", entry, got)
 		}
 	}
 }

@@ -204,6 +204,8 @@ func openGrade(f *Finding) string {
 		return "warning: the removal failed because of it, but the error was ignored"
 	case f.Outcome == Collected:
 		return "warning: when the collector comes later, the removal fails on Windows"
+	case f.Language != "": // Node lets a file that it has open be deleted, but Python does not
+		return "warning: the removal succeeded here, but can fail on Windows or NFS"
 	}
 	return "warning: on Windows the removal fails"
 }

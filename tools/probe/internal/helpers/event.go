@@ -9,7 +9,8 @@ import "github.com/afterclose/afterclose/tools/probe/internal/finding"
 //	begin    Path, Text: a test's file and name
 //	keep     Path: a directory that the runner has given the test, and does not remove at its end
 //	end      Failed, Text: the test has ended, with its hooks
-//	write    Op, Path, Background: a call is about to add a name to a directory
+//	write    Op, Path, Background, Thread: a call is about to add a name to a directory
+//	joined   Thread: the program has waited for its end
 //	unique   Path: the directory that is about to be made has a random name
 //	remove   Path, Recursive, Missing: a directory is about to be removed, before these writes have made their files
 //	done     Of, Failed, Idle, Path: a write or a removal has ended; Site is the functions that await it
@@ -18,6 +19,7 @@ import "github.com/afterclose/afterclose/tools/probe/internal/finding"
 //	spawn    Child: a process has been started
 //	run      a process is about to be started and waited for
 //	kill     Child: it is told to end; in a shell, 0 stands for any job
+//	unheard  Child: nothing listens for its end
 //	waited   Child: the program knows that it has ended
 //	place    Path, Line, Start, MS: a pause can be made here, or is
 //	fault    Text: the helper has gone wrong
@@ -42,6 +44,7 @@ type event struct {
 	Program, Script             string
 	Path, Text, Op              string
 	Parent, Child, Of, Line     int
+	Thread                      uint64
 	Missing                     []int
 	MS                          float64
 	Background, Recursive, Held bool

@@ -98,7 +98,7 @@ type Write struct {
 	Background bool     // another thread makes the call
 	Done       Position // or Never, if that was not logged
 	Failed     bool
-	Idle       bool   // the program had nothing else to do when it ended
+	Awaited    bool   // the program had nothing else to do when it ended, or has joined its thread
 	Awaiters   *Stack // the functions that awaited its promise, if it had one
 }
 
@@ -129,9 +129,10 @@ type Pending struct {
 // A Child is a process that a program has started.
 type Child struct {
 	Act
-	PID    int
-	Killed *Act
-	Waited Position
+	PID     int
+	Killed  *Act
+	Waited  Position
+	Unheard bool // nothing listened for its end when it was killed, so Waited may be luck
 }
 
 // A Place is a line at which a helper can make a pause.

@@ -25,6 +25,7 @@ type source struct {
 	sites    map[int]*Stack
 	tests    map[int]*Test
 	writes   map[int]*Write
+	threads  map[uint64][]*Write
 	removals map[int]*Removal // those that are under way
 	held     []*Opened        // for the next removal
 	shell    *Test            // in bats, the test of this shell or of the one that it was forked from
@@ -99,7 +100,8 @@ func (r *reader) start(e *event, when Moment) {
 	p := &Process{Language: e.Language, Parent: e.Parent, Pos: when.Pos}
 	p.Process = finding.Process{PID: e.PID, Command: []string{e.Program}, Script: e.Script}
 	s := &source{
-		Process: p, sites: map[int]*Stack{}, tests: map[int]*Test{}, writes: map[int]*Write{}, removals: map[int]*Removal{},
+		Process: p, sites: map[int]*Stack{}, tests: map[int]*Test{}, writes: map[int]*Write{},
+		threads: map[uint64][]*Write{}, removals: map[int]*Removal{},
 	}
 	if parent := r.sources[[2]int{e.Parent, 0}]; parent != nil && e.Language == finding.Bats && e.Program == "" {
 		s.shell = parent.shell
@@ -135,8 +137,18 @@ func (r *reader) takeAct(s *source, e *event, a Act) {
 		r.takeTest(s, e, a)
 	case "write":
 		w := &Write{Act: a, Op: e.Op, Path: r.paths.of(e.Path), Background: e.Background, Done: Never}
-		s.writes[e.ID] = w
+		if e.Thread != 0 {
+			s.threads[e.Thread] = append(s.threads[e.Thread], w)
+		} else {
+			s.writes[e.ID] = w
+		}
 		r.Writes = append(r.Writes, w)
+	case "joined":
+		for _, w := range s.threads[e.Thread] {
+			w.Done = a.Pos
+			w.Awaited = true
+		}
+		delete(s.threads, e.Thread)
 	case "unique":
 		r.Unique[r.paths.of(e.Path)] = true
 	case "remove":
@@ -151,7 +163,7 @@ func (r *reader) takeAct(s *source, e *event, a Act) {
 		}
 	case "pending":
 		r.Pending = append(r.Pending, &Pending{a, time.Duration(e.MS * float64(time.Millisecond))})
-	case "spawn", "run", "kill", "waited":
+	case "spawn", "run", "kill", "unheard", "waited":
 		r.takeChild(s, e, a)
 	case "place":
 		r.Places = append(r.Places, &Place{a, Pause{File: e.Path, Line: e.Line, Start: e.Start, MS: e.MS}})
@@ -208,7 +220,7 @@ func (r *reader) done(s *source, e *event, a Act) {
 	delete(s.writes, e.Of)
 	w.Done = a.Pos
 	w.Failed = e.Failed
-	w.Idle = e.Idle
+	w.Awaited = e.Idle
 	w.Awaiters = s.sites[e.Site]
 	if e.Path != "" { // mkdtemp has chosen it
 		w.Path = r.paths.of(e.Path)
@@ -236,6 +248,8 @@ func (r *reader) takeChild(s *source, e *event, a Act) {
 		case c.Waited != Never:
 		case e.Kind == "waited":
 			c.Waited = a.Pos
+		case e.Kind == "unheard":
+			c.Unheard = true
 		case c.Killed == nil:
 			c.Killed = &a
 		}

@@ -61,7 +61,8 @@ func isOtherCommand(args []string) bool {
 	}
 	_, err := os.Stat(args[0])
 	_, _, cannotRun := cmdline.LookPath(args[0])
-	return cannotRun == nil || (err != nil && !strings.Contains(args[0], "..."))
+	isPackage := strings.Contains(args[0], "/")
+	return cannotRun == nil || (err != nil && !isPackage)
 }
 
 func parseCommand(args []string) (*gocmd.Command, error) {

@@ -106,13 +106,17 @@ func (s *story) removalsAround(w *write) (removals []*helpers.Removal) {
 func (s *story) isLate(w *write, who writer, rm *helpers.Removal) bool {
 	unique := s.isUnique(rm.Path)
 	related := who.PID == rm.Process.PID || (who.start.Act != nil && who.start.Process == rm.Process)
+	overlaps := w.Pos < rm.Done
 	switch {
-	case !s.tidiesUp(rm), rm.Stack.ByRunner && rm.Test == nil:
+	case rm.Stack.ByRunner && rm.Test == nil:
 		return false
-	case !unique && (!related || w.Path == rm.Path && !who.test.EndedBefore(w.Pos)):
+	case !s.tidiesUp(rm):
+		// A test may begin by clearing a shared directory, and meet what the one before has left.
+		return related && overlaps && who.test.EndedBefore(rm.Pos)
+	case !unique && (!related || (w.Path == rm.Path && !who.test.EndedBefore(w.Pos))):
 		// Workers may share a fixed name, and a directory that is made again may be a lock.
 		return false
-	case w.Pos < rm.Done:
+	case overlaps:
 		// It cannot have waited for the removal, nor the removal for it.
 		return true
 	case !unique:
@@ -157,11 +161,8 @@ func raceOf(w *write, dir string, since helpers.Moment) finding.Finding {
 
 func (s *story) lateFor(w *write, who writer, rm *helpers.Removal) finding.Finding {
 	f := raceOf(w, rm.Path, rm.Moment)
-	if who.PID == rm.Process.PID {
-		who.how = cmp.Or(w.Origin.How, finding.Task) // the race is within one process, even if that is a child
-	}
 	graded := *rm
 	graded.Failed = rm.Failed && w.landed.Pos < rm.Done // or else it failed for another reason
-	s.describeRace(&f, who, &graded)
+	s.describeRace(&f, who.within(w, rm), &graded)
 	return f
 }

@@ -60,9 +60,9 @@ func (s *story) testsWithLeads(r *finding.Report) (tests []finding.Test) {
 }
 
 // add gives a lead to the test behind some work, and to that which ends its directory, if it is another.
-func (l leads) add(work, end *helpers.Act, frames ...[]finding.Frame) {
+func (l leads) add(work, end *helpers.Act, stacks ...[]finding.Frame) {
 	test := nearestTest(work)
-	site := siteOf(test, slices.Concat(frames...))
+	site := siteOf(stacks...)
 	l.addSite(test, finding.Lead{Site: site})
 	if end != nil && nearestTest(end) != test {
 		l.addSite(nearestTest(end), finding.Lead{Site: site + 1})
@@ -72,7 +72,8 @@ func (l leads) add(work, end *helpers.Act, frames ...[]finding.Frame) {
 func (l leads) addSite(test *helpers.Test, lead finding.Lead) {
 	lead.Unseen = true
 	lead.Shared = true
-	if test != nil && !slices.Contains(l.of[test], lead) {
+	// What a test leaves after a failure says nothing of it.
+	if test != nil && !test.Failed && !slices.Contains(l.of[test], lead) {
 		l.of[test] = append(l.of[test], lead)
 	}
 }
@@ -89,16 +90,13 @@ func nearestTest(a *helpers.Act) *helpers.Test {
 	return tests[max(i-1, 0)]
 }
 
-// siteOf is equal for the same code, whichever test has called it.
-func siteOf(test *helpers.Test, frames []finding.Frame) (site uint64) {
-	outside := slices.DeleteFunc(slices.Clone(frames), func(f finding.Frame) bool {
-		return test != nil && f.File == test.File
-	})
-	if len(outside) == 0 {
-		outside = frames[:min(len(frames), 1)]
-	}
-	for _, f := range outside {
-		site = trace.MixText(site, fmt.Sprint(f.File, f.Line))
+// siteOf is equal for the same code, whichever test has called it. It takes the innermost of the user's lines in each stack.
+func siteOf(stacks ...[]finding.Frame) (site uint64) {
+	for _, stack := range stacks {
+		if len(stack) > 0 {
+			f := stack[max(slices.IndexFunc(stack, isUsers), 0)]
+			site = trace.MixText(site, fmt.Sprint(f.File, f.Line))
+		}
 	}
 	return site
 }
@@ -106,26 +104,30 @@ func siteOf(test *helpers.Test, frames []finding.Frame) (site uint64) {
 // addWrites takes the background writes that nothing is known to have waited for.
 func (l leads) addWrites() {
 	for _, w := range l.writes {
-		if w.Process == nil || !w.Background || w.Stack.ByRunner || isAwaited(w) {
+		if w.Process == nil || !w.Background || w.Stack.ByRunner {
 			continue
 		}
 		own, setOffBy := w.Split()
-		if rm := l.nextRemoval(w); rm != nil {
+		rm := l.nextRemoval(w)
+		test := cmp.Or(l.keeper(w.Path), w.Test)
+		switch {
+		case rm != nil && !isAwaited(w, rm.Pos):
 			l.add(&w.Act, &rm.Act, own, setOffBy)
-		} else if test := cmp.Or(l.keeper(w.Path), w.Test); l.endsDirectory(test, w) {
-			l.addSite(test, finding.Lead{Site: siteOf(test, slices.Concat(own, setOffBy))})
+		case rm == nil && test != nil && !isAwaited(w, test.End.Pos) && l.endsDirectory(test, w):
+			l.addSite(test, finding.Lead{Site: siteOf(own, setOffBy)})
 		}
 	}
 }
 
-// isAwaited reports whether the program stood still for a write, or a chain of awaits leads from it to the test's file.
-func isAwaited(w *write) bool {
-	if w.Test.EndedBefore(w.Done) {
+// isAwaited reports whether the program has waited for a write before some
+// position: it stood still for it, or a chain of awaits leads from it to the test's file.
+func isAwaited(w *write, before helpers.Position) bool {
+	if before < w.Done || w.Test.EndedBefore(w.Done) {
 		return false
 	}
 	own, setOffBy := w.Split()
 	chained := w.Awaiters != nil && len(w.Awaiters.Frames) > 0 && len(own) > 0 && len(setOffBy) == 0
-	return w.Idle || (chained && w.Test != nil && own[len(own)-1].File == w.Test.File)
+	return w.Awaited || (chained && w.Test != nil && own[len(own)-1].File == w.Test.File)
 }
 
 // nextRemoval returns one that follows a write closely, or nil.
@@ -145,7 +147,7 @@ func (l leads) nextRemoval(w *write) *helpers.Removal {
 // endsDirectory reports whether the end of a test follows a write closely, and is that
 // of its directory too: it is the runner's, or another program has removed it.
 func (l leads) endsDirectory(test *helpers.Test, w *write) bool {
-	if test == nil || test.End.At.Sub(w.At) > l.window {
+	if test.End.At.Sub(w.At) > l.window {
 		return false
 	}
 	for dir := range around(filepath.Dir(w.Path)) {
@@ -218,7 +220,7 @@ func (l leads) addChild(c *helpers.Child, leftOrphan bool) {
 	rm := l.removalAfter(&c.Act)
 	switch {
 	case c.Stack.ByRunner, len(c.Stack.Frames) == 0:
-	case rm != nil && rm.Pos < c.Waited:
+	case rm != nil && (rm.Pos < c.Waited || c.Unheard):
 		l.add(&c.Act, &rm.Act, c.Stack.Frames)
 	case leftOrphan, c.Process.Language == finding.Bats, c.Test.EndedBefore(c.Waited) && c.Test.Keep != "":
 		l.add(&c.Act, nil, c.Stack.Frames)

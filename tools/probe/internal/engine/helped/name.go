@@ -9,21 +9,21 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/helpers"
 )
 
-// nameFindings gives the other engine's findings their tests and lines, and drops those that are a runner's own doing.
+// nameFindings gives the other engine's findings their tests and lines, and drops those that are no fault of the tests.
 func (s *story) nameFindings(r *finding.Report) {
 	named := r.Findings[:0]
 	for _, f := range r.Findings {
-		byRunner := false
+		drop := false
 		switch {
 		case f.PID == 0, f.Goroutine != 0:
 		case f.Kind == finding.Race:
-			byRunner = s.nameRace(&f)
+			drop = s.nameRace(&f)
 		case f.Kind == finding.OpenFile:
-			byRunner = s.nameOpen(&f)
+			drop = s.nameOpen(&f)
 		case f.Kind == finding.Survivor:
-			byRunner = s.nameSurvivor(&f)
+			drop = s.nameSurvivor(&f)
 		}
-		if !byRunner {
+		if !drop {
 			named = append(named, f)
 		}
 	}
@@ -138,8 +138,8 @@ func (s *story) writerOf(w *write) writer {
 
 func isUsers(f finding.Frame) bool { return !f.InPackages() }
 
-// nameRace reports whether the write is a runner's own.
-func (s *story) nameRace(f *finding.Finding) (byRunner bool) {
+// nameRace reports whether the write is a runner's own, or the log shows that it was in good order.
+func (s *story) nameRace(f *finding.Finding) (drop bool) {
 	w := s.byCall[f.WriteAt]
 	if w == nil {
 		return false
@@ -148,19 +148,26 @@ func (s *story) nameRace(f *finding.Finding) (byRunner bool) {
 	if who.language == "" {
 		return who.byRunner
 	}
+	if f.Writer == finding.Child && w.Process == nil {
+		who.how = finding.Child // even if no helper saw it start
+	}
 	rm, _ := s.removalBefore(f.Dir, w.landed.Pos+1)
-	if rm != nil && who.start.Act != nil && rm.Process.PID == who.PID {
-		who.how = cmp.Or(w.Origin.How, finding.Task) // the race is within the child
+	s.describeRace(f, who.within(w, rm), rm)
+	if len(s.removals[f.Dir]) == 0 || f.Outcome == finding.Failed || (rm != nil && s.isLate(w, who, rm)) {
+		return who.byRunner
 	}
-	if who.how != finding.Child && f.Writer == finding.Child && w.Process == nil {
-		who.how = finding.Child // no helper saw it start
+	// The engine cannot tell a timer from a test that has slept, or a removal from the unlink of a program that has the
+	// directory open. What is left is a true overlap in the middle of a test, which counts if it can fail that.
+	f.Tentative = true
+	return who.byRunner || rm == nil || rm.Done < w.Pos
+}
+
+// within returns who as the process that makes a removal sees it. A race inside a child is not the child's being late.
+func (who writer) within(w *write, rm *helpers.Removal) writer {
+	if rm != nil && who.PID == rm.Process.PID {
+		who.how = cmp.Or(w.Origin.How, finding.Task)
 	}
-	s.describeRace(f, who, rm)
-	if rm != nil {
-		// The engine cannot tell a timer from a test that has slept, or teardown from the middle of a test.
-		f.Tentative = f.Outcome != finding.Failed && (f.Tentative || !s.isLate(w, who, rm))
-	}
-	return who.byRunner
+	return who
 }
 
 // describeRace fills in who has made a race, and grades it by what is known of its removal, which may be nil.

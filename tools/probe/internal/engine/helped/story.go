@@ -61,20 +61,23 @@ func newStory(log *helpers.Log, seen *witness, config engine.Config, status int)
 	return s
 }
 
-// join matches each call with the write that its process had last logged for that path, and has not finished.
+// recentWrites of a process are looked through for the one that has made a call. With fewer, a
+// call among many that Node has queued is not named. With more, each call costs more.
+const recentWrites = 256
+
+// join matches each call with a write that its process has logged, and has not finished.
 func (s *story) join(calls []seenCall) {
-	type key struct {
-		pid  int
-		path string
-	}
-	latest := map[key][]*write{}
+	recent := map[int][]*write{} // by pid
 	logged := s.Writes
 	take := func(until helpers.Position) {
 		for ; len(logged) > 0 && logged[0].Pos <= until; logged = logged[1:] {
 			w := &write{Write: logged[0], landed: logged[0].Moment}
 			s.writes = append(s.writes, w)
-			k := key{w.Process.PID, w.Path}
-			latest[k] = append(slices.DeleteFunc(latest[k], func(old *write) bool { return old.isOver(w.Pos) }), w)
+			// The thread that has logged a later write is done with its earlier ones.
+			list := slices.DeleteFunc(recent[w.Process.PID], func(old *write) bool {
+				return old.Done < w.Pos || (!old.Background && !w.Background && old.Process == w.Process)
+			})
+			recent[w.Process.PID] = append(list[max(len(list)-recentWrites, 0):], w)
 		}
 	}
 	for i := range calls {
@@ -84,7 +87,7 @@ func (s *story) join(calls []seenCall) {
 			s.takeRmdir(c)
 			continue
 		}
-		w := match(latest[key{c.Process.PID, c.Path}], c)
+		w := match(recent[c.Process.PID], c)
 		if w == nil {
 			unlogged := &helpers.Write{Op: c.Op.String(), Path: c.Path, Background: !c.Foreground, Done: helpers.Never}
 			unlogged.Moment = c.Moment
@@ -98,20 +101,18 @@ func (s *story) join(calls []seenCall) {
 	take(helpers.Never)
 }
 
-// isOver reports whether a later write of its process to its path leaves w no call to make.
-func (w *write) isOver(pos helpers.Position) bool {
-	return w.seen != nil || !w.Background || w.Done < pos
-}
-
-// match prefers the oldest write that has made no call yet. One may make several, as mkdir -p does.
+// match prefers the oldest write to the same path that has made no call yet. One
+// may make several: mkdir -p those of the directories above, and cp -r of the files below.
 func match(writes []*write, c *seenCall) (found *write) {
 	for _, w := range writes {
-		if w.Done < c.Pos {
-			continue
-		}
-		found = w
-		if w.seen == nil {
-			break
+		switch {
+		case w.Done < c.Pos:
+		case w.Path == c.Path && w.seen == nil:
+			return w
+		case w.Path == c.Path, c.Op == trace.Mkdir && helpers.Inside(w.Path, c.Path):
+			found = w
+		case w.Op == "create" && helpers.Inside(c.Path, w.Path):
+			found = w
 		}
 	}
 	return found

@@ -2,6 +2,7 @@ package hidden
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"testing"
@@ -166,4 +167,28 @@ func TestFinalSignalEndsTheHiddenRuns(t *testing.T) {
 	f.wantOrders("late TestA")
 	want(t, "interrupted", r.Interrupted, true)
 	wantTexts(t, r.Doubts, "cut short")
+}
+
+func TestTestsThatTheHelpersPickShareOneRun(t *testing.T) {
+	shared := finding.Lead{Site: 1, Unseen: true, Shared: true}
+	other := finding.Lead{Site: 2, Unseen: true, Shared: true}
+	var tests []finding.Test
+	for i, file := range []string{"a.js", "b.js", "c.js"} {
+		id := finding.TestID{Package: file, Name: "GET /x"}
+		tests = append(tests, finding.Test{TestID: id, File: "/p/" + file, Ended: true, Took: time.Hour, Leads: []finding.Lead{shared}})
+		if i == 2 {
+			tests[i].Leads[0] = other
+		}
+	}
+	f := newFake(t, tests...)
+	f.config = engine.Config{Command: engine.Command{Args: []string{"mocha"}}, Limits: f.config.Limits}
+	f.first.Picks = true
+	// As after a failed hook, each run ends with its first test.
+	f.on(func(o Order, r *finding.Report) {
+		i := slices.IndexFunc(tests, func(t finding.Test) bool { return o.Picked[t.File] != nil })
+		r.Tests = []finding.Test{{TestID: tests[i].TestID, Ended: true, Failed: len(o.Picked) > 1}}
+	})
+	f.run()
+	want(t, "the first run", fmt.Sprint(f.orders[0].Picked), "map[/p/a.js:[GET /x] /p/c.js:[GET /x]]")
+	want(t, "the second", fmt.Sprint(f.orders[1].Picked), "map[/p/c.js:[GET /x]]")
 }

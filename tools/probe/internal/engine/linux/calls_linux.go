@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -55,6 +57,13 @@ func (w *watcher) handle(call trap.Call) {
 	}
 }
 
+const (
+	// The helper for Node opens this, followed by the milliseconds until the last of the user's timers, or -1.
+	timersMarker = "/dev/null/afterclose-timers/"
+	// timerSlack allows for the time that passes before the engine sees a wait, which makes it seem to end later.
+	timerSlack = 100 * time.Millisecond
+)
+
 // translate does as little as it can for a call that the policy need not see.
 func (w *watcher) translate(p *process, call trap.Call) (c trace.Call, matters bool) {
 	memory := procfs.Memory(call.Thread)
@@ -67,6 +76,14 @@ func (w *watcher) translate(p *process, call trap.Call) (c trace.Call, matters b
 	if c.Op == trace.Mkdir && name == trap.Marker {
 		// An inner probe watches it, unless a signal has restarted the call of this one's launcher.
 		p.unwatched = p.PID != w.tree.PID
+		return c, false
+	}
+	if text, ok := strings.CutPrefix(name, timersMarker); ok {
+		ms, _ := strconv.Atoi(text) // the helper has written it
+		p.lastTimer = w.clock.now() + time.Duration(ms)*time.Millisecond
+		if ms >= 0 {
+			p.lastTimer += timerSlack
+		}
 		return c, false
 	}
 	c.Path = w.paths.resolve(p.PID, call.Thread, call.Path.Dir, name)

@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/afterclose/afterclose/quiesce/support/proc"
 	"github.com/afterclose/afterclose/tools/probe/internal/engine"
@@ -37,6 +38,7 @@ type executable struct {
 	tempBases []string
 	tests     map[uint64]knownTest // by goroutine
 	opens     opens
+	lastTimer time.Duration // unless 0, a helper has said that no timer after this is the user's
 }
 
 func (p *process) program() string { return engine.Program(p.Args) }

@@ -81,7 +81,7 @@ func (w *watcher) surveyProcess(p *process, subject *trace.Actor, activity *poli
 			}
 		}
 		// The timeouts of a Go runtime's threads say nothing of its goroutines.
-		if t.timed && !p.image.isGo {
+		if t.timed && !p.image.isGo && (p.lastTimer == 0 || t.timer.Due <= p.lastTimer) {
 			activity.Timers = append(activity.Timers, t.timer)
 		}
 	}

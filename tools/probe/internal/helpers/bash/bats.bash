@@ -84,7 +84,7 @@ __afterclose_step() {
   elif [[ $BASHPID != "$__afterclose_shell" ]]; then
     __afterclose_locate
     __afterclose_note start "\"language\":\"bats\",\"parent\":$__afterclose_shell"
-    __afterclose_shell=$BASHPID __afterclose_job=${!-} __afterclose_opens= __afterclose_killed=
+    __afterclose_shell=$BASHPID __afterclose_job=${!-} __afterclose_opens='' __afterclose_killed=''
   fi
   __afterclose_after
   if [[ ${BASH_SOURCE[1]} == "$BATS_ROOT"/lib*/bats-core/* || ${BASH_SOURCE[1]} == "${BASH_SOURCE[0]}" ]]; then
@@ -116,7 +116,7 @@ __afterclose_waits() {
 }
 
 __afterclose_folder=$AFTERCLOSE_HELPERS __afterclose_id=0 __afterclose_shell=$$ __afterclose_trapped=
-__afterclose_state= __afterclose_frames= __afterclose_job= __afterclose_opens= __afterclose_killed=
+__afterclose_state='' __afterclose_frames='' __afterclose_job='' __afterclose_opens='' __afterclose_killed=''
 if [[ -e $__afterclose_folder/trapped ]]; then __afterclose_trapped=1; fi
 __afterclose_quote "$0"
 __afterclose_log start "\"language\":\"bats\",\"parent\":$PPID,\"program\":\"bash\",\"script\":$__afterclose_text"

@@ -4,15 +4,26 @@
 const log = require('./log.js');
 const stacks = require('./stacks.js');
 const tests = require('./tests.js');
+const { realTimeout } = require('./timers.js');
 const { wrap } = require('./wrap.js');
 
-/** @typedef {{pid?: number, exitCode: number | null, signalCode: string | null}} Child Node's or Bun's */
+/**
+ * @typedef {object} Child Node's or Bun's
+ * @property {number} [pid]
+ * @property {number | null} exitCode
+ * @property {string | null} signalCode
+ * @property {(event: string) => number} [listenerCount]
+ */
+
+const later = queueMicrotask;
+// With more, a test that gives its child a time to end fails. With less, a slow runner has not reached its teardown.
+const slowExitMS = 100;
 
 /** @type {Set<Child>} */
 const unwaited = new Set();
 // Other signals, such as SIGHUP, ask a process to go on in another way.
 const ending = new Set([undefined, 'SIGTERM', 'SIGKILL', 'SIGINT', 'SIGQUIT', 15, 9, 2, 3]);
-// Bun's child_process calls Bun.spawn, and execSync calls spawnSync.
+// One of the functions that run a child to its end may call another.
 let nested = false;
 
 function reportExits() {
@@ -25,20 +36,42 @@ function reportExits() {
 }
 
 /**
+ * Logs a signal that ends a child, and sends it. In a hidden run the child is
+ * first stopped for a while, so that a test which does not wait cannot be lucky.
  * @param {number | undefined} pid
  * @param {unknown} signal
+ * @param {(signal: unknown) => unknown} send
+ * @returns {unknown}
  */
-function signalled(pid, signal) {
-  const ends = ending.has(/** @type {string | number | undefined} */ (signal));
-  if (ends && [...unwaited].some((child) => child.pid === pid)) {
-    log.safely(() => log.add({ kind: 'kill', child: pid, ...tests.who(stacks.here()) }));
+function signalling(pid, signal, send) {
+  reportExits();
+  const child = [...unwaited].find((other) => other.pid === pid);
+  if (!child || !ending.has(/** @type {string | number | undefined} */ (signal))) {
+    return send(signal);
   }
+  log.safely(() => log.add({ kind: 'kill', child: pid, ...tests.who(stacks.here()) }));
+  later(() => {
+    if (!child.listenerCount?.('exit') && !child.listenerCount?.('close')) {
+      log.add({ kind: 'unheard', child: pid });
+    }
+  });
+  if (!log.orders.drain_ms) {
+    return send(signal);
+  }
+  realTimeout(() => {
+    try {
+      send(signal);
+      send('SIGCONT');
+    } catch {
+      // It has gone.
+    }
+  }, slowExitMS);
+  return send('SIGSTOP');
 }
 
 /** @type {import('./wrap.js').Around} */
 function killing(call, args, child) {
-  signalled(/** @type {Child} */ (child).pid, args[0]);
-  return call(args);
+  return signalling(/** @type {Child} */ (child).pid, args[0], (signal) => call([signal]));
 }
 
 /** @param {Child} child */
@@ -100,10 +133,8 @@ function install() {
   } else {
     installInNode();
   }
-  wrap(process, 'kill', (call, args) => {
-    signalled(Math.abs(Number(args[0])), args[1]); // a negative pid stands for that child's group
-    return call(args);
-  });
+  // A negative pid stands for that child's group.
+  wrap(process, 'kill', (call, [pid, sent]) => signalling(Math.abs(Number(pid)), sent, (signal) => call([pid, signal])));
   tests.onCheck(reportExits);
 }
 

@@ -1,10 +1,10 @@
 // Delays a file call for probe why. Node gives such calls to a pool of threads, and promises no order among them.
 'use strict';
 
-const { setTimeout: realTimeout } = require('node:timers');
 const log = require('./log.js');
 const { locate } = require('./sources.js');
 const tests = require('./tests.js');
+const { realTimeout } = require('./timers.js');
 
 /** @type {Set<string>} */
 const logged = new Set();

@@ -68,14 +68,16 @@ function currentContext() {
 }
 
 /**
- * Returns the context of a callback that is scheduled now. All the steps that follow a timer are that timer's work.
+ * Returns the context of a callback that is scheduled now. All the steps that follow a timer are that timer's
+ * work, and a library's steps belong to the user's line that has led to them.
  * @param {import('./context.js').Context} from
  * @param {'timer' | 'task'} how
  * @param {import('./stacks.js').Site} site
  * @returns {import('./context.js').Context}
  */
 function setOff(from, how, site) {
-  const continues = how === 'task' && from.origin?.how === 'timer';
+  const inLibrary = site.calls.every(({ key }) => key.includes('node_modules'));
+  const continues = from.origin && (inLibrary || (how === 'task' && from.origin.how === 'timer'));
   return continues ? from : { ...from, origin: { how, site, since: log.latest() } };
 }
 

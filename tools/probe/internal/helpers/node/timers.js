@@ -1,6 +1,7 @@
 // Notes where each timer was armed, and runs its callback for the test that armed it.
 'use strict';
 
+const { openSync } = require('node:fs');
 const timers = require('node:timers');
 const context = require('./context.js');
 const log = require('./log.js');
@@ -16,6 +17,7 @@ const now = () => Number(monotonic()) / 1e6;
 const horizonMS = 60_000;
 // Those that have ended are dropped once there are so many more than the last time.
 const spareTimers = 1000;
+const runnerFile = /node_modules.(mocha|jest-|@jest|@?vitest|playwright|workerpool|tinypool)/;
 
 /** @typedef {{site: stacks.Site, from: context.Context, due: number, reported?: boolean}} Armed */
 
@@ -32,21 +34,6 @@ function sweep() {
   }
   sweepAt = armed.size + spareTimers;
 }
-
-/**
- * In a hidden run a removal waits for the timers that are near, and cannot tell the runner's limit from them.
- * @param {stacks.Site} site
- * @param {unknown} delay
- * @returns {delay is number}
- */
-function isTestTimeout(site, delay) {
-  const byRunner = /node_modules.(mocha|jest-circus|@vitest.runner)\b/.test(site.calls[0]?.key ?? '');
-  // They also use short timers, to go from one step to the next.
-  return byRunner && Boolean(log.orders.drain_ms) && typeof delay === 'number' && delay > 100 && delay < horizonMS;
-}
-
-/** @param {number} ms */
-const stretched = (ms) => ms + 4 * (log.orders.drain_ms ?? 0);
 
 /**
  * @param {'timer' | 'task'} how
@@ -69,7 +56,7 @@ function scheduling(how) {
       stacks.wokenBy(site);
       return context.run(inside, () => Reflect.apply(/** @type {Function} */ (callback), this, values));
     }
-    const timer = call([fire, ...(isTestTimeout(site, delay) ? [stretched(delay), ...args.slice(2)] : args.slice(1))]);
+    const timer = call([fire, ...args.slice(1)]);
     const ms = typeof delay === 'number' ? delay : 0;
     if (how === 'timer' && ms < horizonMS) {
       armed.set(Object(timer), { site, from, due: now() + ms });
@@ -107,21 +94,43 @@ function reportPending() {
 }
 
 /**
+ * Returns the time until the last of the user's timers that a hidden run would wait for, or undefined.
+ * @param {tests.Test} [test] whose timers count, if not all do
+ * @returns {number | undefined}
+ */
+function lastDue(test) {
+  sweep();
+  const waits = [...armed.values()]
+    .filter(({ site, from }) => (!test || from.test === test) && !runnerFile.test(site.calls[0]?.key ?? ''))
+    .map((timer) => Math.max(timer.due - now(), 0))
+    .filter((ms) => ms < (log.orders.drain_ms ?? 0));
+  return waits.length > 0 ? waits.reduce((a, b) => Math.max(a, b)) : undefined;
+}
+
+/**
+ * Tells the syscall engine how long a removal may wait. It sees only when the event loop will
+ * wake, and cannot tell the user's timers from a test's time limit or the runtime's own.
+ */
+function tellEngine() {
+  if (log.orders.drain_ms) {
+    try {
+      openSync(`/dev/null/afterclose-timers/${Math.ceil(lastDue() ?? -1)}`, 'r');
+    } catch {
+      // It always fails.
+    }
+  }
+}
+
+/**
  * In a hidden run, waits for the timers that a test has left. Some runners end their workers before those fire.
  * @param {tests.Test} test
  * @returns {Promise<void> | undefined}
  */
 function drain(test) {
-  const limit = log.orders.drain_ms;
-  if (!limit) {
-    return undefined;
-  }
-  sweep();
-  const waits = [...armed.values()].filter((timer) => timer.from.test === test).map((timer) => timer.due - now());
-  const near = waits.filter((ms) => ms < limit);
+  const ms = log.orders.drain_ms && lastDue(test);
   // What a callback starts needs a moment too.
   const afterMS = 20;
-  return near.length === 0 ? undefined : new Promise((done) => realTimeout(done, Math.max(0, ...near) + afterMS));
+  return ms === undefined ? undefined : new Promise((done) => realTimeout(done, ms + afterMS));
 }
 
 function install() {
@@ -133,9 +142,14 @@ function install() {
     wrap(globalThis, name, scheduling(how));
     Reflect.set(timers, name, Reflect.get(globalThis, name));
   }
+  if (log.orders.drain_ms) {
+    // Streams do this so often that only a hidden run can afford it.
+    wrap(process, 'nextTick', scheduling('task'));
+  }
   wrap(require('node:timers/promises'), 'setTimeout', sleeping);
   wrap(Reflect.get(globalThis, 'Bun') ?? {}, 'sleep', sleeping);
   tests.onCheck(reportPending);
+  tests.onCheck(tellEngine);
 }
 
-module.exports = { install, drain };
+module.exports = { install, drain, realTimeout };

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/afterclose/afterclose/tools/probe/internal/intest/policy"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/trace"
 )
 
@@ -192,4 +193,38 @@ func TestRemoverThatWaitsForAForcedWriteHasNotGivenUp(t *testing.T) {
 	delete(w.entries, file) // the writer has had no core yet
 	w.pass(100 * ms)
 	w.wantHeld(other, true)
+}
+
+// Node's fs.promises.rm tries an rmdir, lists the directory, empties it, and tries again, each on a thread of its pool.
+func TestEventLoopsTimerIsAwaitedAtTheLastRmdir(t *testing.T) {
+	w := newScript(t, trace.UniqueTemp)
+	w.do(w.test, trace.Create, file)
+	w.run(oneTimer(soon))
+	want(t, "the first try's delay", w.do(w.thread(1), trace.Rmdir, dir).delay, 0)
+	want(t, "the unlink's delay", w.do(w.thread(2), trace.Unlink, file).delay, 0)
+	last := w.call(w.thread(1), trace.Rmdir, dir)
+	w.pass(soon / 2)
+	w.do(w.test, trace.Create, dir+"/late")
+	want(t, "the last rmdir succeeded", w.await(last).succeeded, false)
+}
+
+func TestOtherRemovalsSettleAtTheirFirstCall(t *testing.T) {
+	for name, remover := range map[string]func(*world) trace.Actor{
+		"the event loop itself":     func(w *world) trace.Actor { return w.test },
+		"a goroutine":               func(w *world) trace.Actor { return w.goroutine(3) },
+		"another process's thread":  func(w *world) trace.Actor { return trace.Actor{Process: w.worker.Process, Thread: 1} },
+		"a pool, where it's spared": nil,
+	} {
+		w := newScript(t, trace.UniqueTemp)
+		if remover == nil {
+			w.machine = policy.New(policy.Limits{Hold: holdLimit, Settle: settleLimit, Spare: true}, w)
+			clear(w.entries)
+			w.entries["/tmp"] = true
+			w.mkTemp(w.test, top, trace.UniqueTemp)
+			w.do(w.test, trace.Mkdir, dir)
+			remover = func(w *world) trace.Actor { return w.thread(1) }
+		}
+		w.run(oneTimer(soon))
+		want(t, name+" waited", w.do(remover(w), trace.Rmdir, top).delay >= soon, true)
+	}
 }

@@ -153,9 +153,10 @@ func (m *Machine) begin(c *trace.Call) {
 		m.advance(r, *c)
 		return
 	}
-	// An event loop's own write cannot be held, since the loop drives the removal. To break
-	// that, its timer has to fire after the listing, when a directory is about to go.
-	rm.putOff = !m.limits.Spare && !c.IsGo() && !c.Foreground && c.Process == rm.Owner.Process
+	// Node begins with an rmdir whose error it expects. Its event loop drives the removal, so a write of
+	// that loop's cannot be held. To break anything, a timer must fire later, when a directory is about to go.
+	byPool := !c.IsGo() && !c.Foreground && c.Process == rm.Owner.Process
+	rm.putOff = byPool && c.Op == trace.Rmdir && !m.limits.Spare
 	if rm.putOff {
 		m.advance(r, *c)
 	} else {

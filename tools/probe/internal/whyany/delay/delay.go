@@ -38,7 +38,8 @@ type Visit struct {
 	Paused bool
 }
 
-var number = regexp.MustCompile(`[[:xdigit:]-]*\d[[:xdigit:]-]*`)
+// number matches an id in hex too.
+var number = regexp.MustCompile(`\b[[:xdigit:]]{8}(-?[[:xdigit:]])*\b|\d+`)
 
 // steady returns what stays the same of a file's name from run to run.
 func steady(path string) string {

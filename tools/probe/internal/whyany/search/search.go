@@ -50,6 +50,8 @@ const (
 	secondPause = 1200 * time.Millisecond
 	// briefPause runs out no timeout, so one that it brings on is a hang.
 	briefPause = 20 * time.Millisecond
+	// spareTime is added to a short margin, which a single run shows only roughly.
+	spareTime = 10 * time.Millisecond
 	// halvings bring the margin within a sixteenth of the pause.
 	halvings = 4
 	// With so many runs each way, 9 failures against none come by luck under one time in 10,000.
@@ -197,7 +199,7 @@ func (s *search) margin(t Trial, f Failure) time.Duration {
 // confirm takes turns with a control, so that a change in the machine's load meets both alike.
 func (s *search) confirm(t Trial, f Failure) (found bool) {
 	margin := s.margin(t, f)
-	t.For = max(t.For, 2*margin) // so that it works on another machine too
+	t.For = 2*margin + spareTime // so that it works on another machine too
 	control := t
 	control.For = 0
 	var with, without flake.Tally

@@ -10,9 +10,13 @@ const { drain } = require('../timers.js');
 
 /**
  * @param {() => Promise<void>} run
- * @param {{task: Task}} about
+ * @param {{task: Task, skip(): void}} about
  */
-async function around(run, { task }) {
+async function around(run, about) {
+  const { task } = about;
+  if (!tests.isPicked(task.file.filepath, task.fullTestName)) {
+    about.skip(); // which throws
+  }
   const test = tests.begin(task.file.filepath, task.fullTestName, true);
   test.inHook = () => task.result?.state !== 'run';
   try {

@@ -11,6 +11,7 @@ from .imports import on_import, wrap
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from types import ModuleType
 
 # SIGINT, SIGQUIT, SIGKILL and SIGTERM. Others, such as SIGHUP, ask a process to go on in another way.
 _ENDING = (2, 3, 9, 15)
@@ -56,6 +57,21 @@ def _starting(call: Callable[[], object], args: tuple[object, ...]) -> object:
     return result
 
 
+def _adapt_subprocess(module: ModuleType) -> None:
+    wrap(module.Popen, "__init__", _starting)
+    # A Popen that is dropped reaps its child if that happens to have ended, which is no wait.
+    # This runs at the exit too, when globals may have gone.
+    drop, unwaited, was_waited_for = module.Popen.__del__, _unwaited, _was_waited_for
+
+    def dropped(child: object) -> None:
+        pid = vars(child).get("pid", 0)
+        if pid in unwaited and os and not was_waited_for(pid, child):
+            del unwaited[pid]
+        drop(child)
+
+    module.Popen.__del__ = dropped
+
+
 def install() -> None:
-    on_import("subprocess", lambda module: wrap(module.Popen, "__init__", _starting))
+    on_import("subprocess", _adapt_subprocess)
     on_import("multiprocessing.process", lambda module: wrap(module.BaseProcess, "start", _starting))

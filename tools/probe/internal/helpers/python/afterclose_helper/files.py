@@ -1,4 +1,7 @@
-"""Logs the calls that add a name to a directory, and those that remove a directory. Python tells of most by audit events."""
+"""Logs the calls that add a name to a directory, and those that remove a directory.
+
+Python tells of most by audit events.
+"""
 
 from __future__ import annotations
 
@@ -30,11 +33,14 @@ def _write(op: str, path: str) -> None:
     if not path or "__pycache__" in path:
         return
     _pause()
-    log.add("write", op=op, path=path, background=origins.in_background(), **origins.who_is_here())
+    thread = origins.background_thread()
+    if thread:
+        origins.writers.add(thread)
+    log.add("write", op=op, path=path, background=bool(thread), thread=thread, **origins.who_is_here())
 
 
 def _pause() -> None:
-    if WANTED and origins.in_background():
+    if WANTED and origins.background_thread():
         origin = origins.current()
         pause = pause_at(stacks.here(), origin.test if origin else None, start=False)
         if pause:

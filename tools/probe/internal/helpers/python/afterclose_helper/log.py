@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from _json import encode_basestring_ascii
 from itertools import count
 
@@ -28,8 +29,11 @@ if TYPE_CHECKING:
 class _Real:
     """What tests replace. Freezegun and pyfakefs go through each module's globals, but not into its classes."""
 
-    from os import close, getpid, open, write
-    from time import time_ns
+    close = staticmethod(os.close)
+    getpid = staticmethod(os.getpid)
+    open = staticmethod(os.open)
+    write = staticmethod(os.write)
+    time_ns = staticmethod(time.time_ns)
 
 
 _folder = os.environ.get("AFTERCLOSE_HELPERS", "")

@@ -45,12 +45,15 @@ _of_task: ContextVar[Origin | None] = ContextVar("afterclose", default=None)
 _of_job: dict[int, Origin] = {}  # by thread, while it does a job of an executor's
 _of_thread: dict[int, tuple[Callable[[], Thread | None], Origin]] = {}  # by id, with a weak reference
 _unreported: dict[Origin, Callable[[], bool]] = {}  # with a test of whether it is still pending
+writers: set[int] = set()  # the threads that have logged a write
 # Those that have ended are dropped when there are so many.
 _MAX_UNREPORTED = 1000
 
 
-def in_background() -> bool:
-    return _thread.get_ident() != _main
+def background_thread() -> int | None:
+    """Returns the caller's, unless that is the main one."""
+    thread = _thread.get_ident()
+    return None if thread == _main else thread
 
 
 def current() -> Origin | None:
@@ -112,7 +115,17 @@ def _adapt_threading(threading: ModuleType) -> None:
             _pause_at_start(thread, origin)
         return call()
 
+    def join(call: Callable[[], object], args: tuple[object, ...]) -> object:
+        __tracebackhide__ = True
+        result = call()
+        thread: Thread = args[0]  # type: ignore[assignment]
+        if thread.ident in writers and not thread.is_alive():
+            writers.discard(thread.ident)
+            log.add("joined", thread=thread.ident)
+        return result
+
     wrap(threading.Thread, "start", start)
+    wrap(threading.Thread, "join", join)
 
 
 def _is_at_work(thread: Thread | None) -> bool:

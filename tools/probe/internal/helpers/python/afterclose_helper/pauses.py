@@ -17,7 +17,7 @@ _logged: set[tuple[Site, int | None]] = set()
 
 
 def pause_at(site: Site, test: int | None, start: bool) -> Callable[[], object] | None:
-    """Returns what makes the pause, if there is to be one at this site, or at the start of the thread that it starts."""
+    """Returns what makes the pause, if there is to be one at this site, or in the thread that it starts."""
     own = [frame for frame in stacks.frames(site) if not stacks.is_dependency(str(frame["file"]))] if WANTED else []
     if not own:
         return None
