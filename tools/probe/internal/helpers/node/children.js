@@ -134,7 +134,7 @@ function install() {
     installInNode();
   }
   // A negative pid stands for that child's group.
-  wrap(process, 'kill', (call, [pid, sent]) => signalling(Math.abs(Number(pid)), sent, (signal) => call([pid, signal])));
+  wrap(process, 'kill', (call, [pid, sent]) => signalling(Math.abs(Number(pid)), sent, (next) => call([pid, next])));
   tests.onCheck(reportExits);
 }
 
