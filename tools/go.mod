@@ -8,7 +8,7 @@ require (
 	github.com/fsnotify/fsnotify v1.10.1
 	github.com/google/go-cmp v0.7.0
 	github.com/rogpeppe/go-internal v1.16.0
-	github.com/afterclose/afterclose/stress v0.0.0-20261230113057-5b5837f43c32
+	github.com/afterclose/afterclose/stress v0.0.0-20261231005956-43b93f67d9f8
 	github.com/yuin/goldmark v1.8.7
 	golang.org/x/mod v0.43.0
 	golang.org/x/sys v0.50.0
@@ -18,6 +18,6 @@ require (
 	gonum.org/v1/gonum v0.18.0
 )
 
-require github.com/afterclose/afterclose/quiesce v0.0.0-20261230113057-5b5837f43c32
+require github.com/afterclose/afterclose/quiesce v0.0.0-20261231005956-43b93f67d9f8
 
 require golang.org/x/sync v0.25.0 // indirect
