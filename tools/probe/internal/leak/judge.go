@@ -116,8 +116,9 @@ func (j Judge) Decide(left []finding.Leftover) Verdict {
 		if len(k.staying()) == 0 {
 			settled = settled.staying()
 		}
+		recurs := len(k.staying().tests()) > 1 || k.staying().passes() > 1
 		switch {
-		case settled.passes() > 1 && settled.hasPass(second.count), !isRepeated && (len(k.staying().tests()) > 1 || k.staying().passes() > 1):
+		case settled.passes() > 1 && settled.hasPass(second.count), !isRepeated && recurs:
 			leaks = append(leaks, k)
 		case !isRepeated:
 			v.note(k, "Its test could not be repeated, to see whether it is started once for the whole process")
