@@ -41,7 +41,7 @@ func (r *Replay) Declare(flags cmdline.Flags) {
 			return err
 		}
 	}
-	flags.Func("pause", "replay what probe why found: only pause the command at `PLACE`, such as a.go:12,for=20ms", add(""))
+	flags.Func("pause", "replay what probe why found: only pause the tests at `PLACE`, such as a.go:12,for=20ms", add(""))
 	flags.Func("choose", "in a replay, have a select take the arm at `FILE:LINE` if several are ready",
 		add(pause.CasePrefix))
 	flags.BoolVar(&r.plan.OneCPU, "one-cpu", false, "in a replay, run the tests on one processor")

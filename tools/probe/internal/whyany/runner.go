@@ -118,7 +118,8 @@ func (r *runner) make(t search.Trial, limit time.Duration) (*trial.Run, []delay.
 	return run, visits, session.Read(), nil
 }
 
-// survey returns the sites that belong to the tests in question, by sort. A slow start comes first, as the commonest cause.
+// survey returns the sites that belong to the tests in question, by sort.
+// A slow start comes first, as the commonest cause.
 func (r *runner) survey(visits []delay.Visit, log *helpers.Log) [][]string {
 	r.tests = map[string]*helpers.Test{}
 	r.behind = map[string]*helpers.Act{}

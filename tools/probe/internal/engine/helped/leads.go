@@ -90,7 +90,8 @@ func nearestTest(a *helpers.Act) *helpers.Test {
 	return tests[max(i-1, 0)]
 }
 
-// siteOf is equal for the same code, whichever test has called it. It takes the innermost of the user's lines in each stack.
+// siteOf is equal for the same code, whichever test has called it.
+// It takes the innermost of the user's lines in each stack.
 func siteOf(stacks ...[]finding.Frame) (site uint64) {
 	for _, stack := range stacks {
 		if len(stack) > 0 {

@@ -175,7 +175,8 @@ func (s *search) beginJournal() (*scratch.Dir, error) {
 	return dir, s.journal.Begin(project)
 }
 
-// packageRoot returns the nearest folder around dir that has a package.json, where runners keep their results, or else dir.
+// packageRoot returns the nearest folder around dir that has a package.json, or else dir.
+// Runners keep their results there.
 func packageRoot(dir string) string {
 	home, _ := os.UserHomeDir() // which is no project, even with a stray package.json
 	for root := dir; root != home && root != filepath.Dir(root); root = filepath.Dir(root) {

@@ -11,7 +11,8 @@ import (
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/trace"
 )
 
-// A site begins with one of these. The first three go on with the name of a script or a program, and the last with a file's.
+// A site begins with one of these. The first three go on with the name
+// of a script or a program, and the last with a file's.
 const (
 	Start  = "start:"
 	Signal = "signal:"
