@@ -98,7 +98,7 @@ func pythonChecks() (all []check) {
 func batsChecks() []check {
 	want := map[string]string{
 		"leaves a script": "race error process", "leaves a subshell": "race error process",
-		`runs a "starter" (of a job)`: "race error process", "removes nothing": "race .* process",
+		`runs a "starter" (of a job)`: "race error process", "removes another": "race .* process",
 		"kills": "race error process", "leaves a FIFO": "file warning", "leaves a child": "process warning",
 	}
 	own := []string{"BASH_ENV=HERE/own.bash", "BATS_TEST_TIMEOUT=600"}

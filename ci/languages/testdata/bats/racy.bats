@@ -7,7 +7,7 @@ setup() {
 
 teardown() {
   if [[ -n ${daemon-} ]]; then kill "$daemon"; fi # @kill kills
-  if [[ -z ${keep-} ]]; then rm -r "$dir"; fi
+  rm -r "${other-$dir}"
 }
 
 @test "leaves a script" {
@@ -22,9 +22,9 @@ teardown() {
   run sh -c '(sleep 0.3; mkdir "$0/late") >&- 2>&- 3>&- &' "$dir" # @spawn runs a "starter" (of a job)
 }
 
-@test "removes nothing" {
-  keep=1
-  touch "$dir/late" 3>&- & # @spawn removes nothing
+@test "removes another" {
+  other=$(mktemp -d)
+  sh "$BATS_TEST_DIRNAME/late.sh" "$dir" 2>&- 3>&- & # @spawn removes another
 }
 
 @test "kills" {

@@ -93,6 +93,18 @@ const sound = {
     child.kill('SIGKILL');
     await once(child, 'exit');
   },
+  async 'kills and reads to the end'(dir) {
+    const child = await startDaemon(dir);
+    child.kill('SIGKILL');
+    await once(child.stdout, 'close');
+  },
+  'starts a child that may read nothing'() {
+    const flag = process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission';
+    const env = { ...process.env, NODE_OPTIONS: process.env.NODE_OPTIONS.replace(/--require "[^"]*\.cjs"/, '') };
+    if (!process.versions.bun) {
+      execFileSync(process.execPath, [flag, '--no-warnings', '--eval', '0'], { env });
+    }
+  },
   async 'removes it under a timer'(dir) {
     const own = fs.mkdtempSync(join(dir, 'own-'));
     const failed = new Promise((done) => setTimeout(() => fs.writeFile(join(own, 'x'), '', done), 20));

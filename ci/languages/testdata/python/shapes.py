@@ -14,6 +14,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 kept = []  # what the collector must not close
 pool = ThreadPoolExecutor(1)
@@ -112,6 +113,17 @@ class Sound:
     def test_kills_and_waits(self, folder):
         with start_daemon(folder) as child:
             child.kill()
+
+    def test_kills_and_reads_to_the_end(self, folder):
+        kept.append(start_daemon(folder))
+        kept[-1].kill()
+        kept[-1].stdout.read()
+
+    def test_mocks_hear_nothing(self, folder):
+        with mock.patch("os.stat") as stat, mock.patch("os.path.abspath") as abspath:
+            open(f"{folder}/file", "w").close()
+            open(f"{folder}/file").close()
+        assert not stat.called and not abspath.called
 
     def test_removes_it_under_a_thread(self, folder):
         own = tempfile.mkdtemp(dir=folder)

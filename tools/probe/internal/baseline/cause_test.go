@@ -147,3 +147,18 @@ func TestEntryOfAProgramCoversWhatAHelperNames(t *testing.T) {
 		}
 	}
 }
+
+func TestFunctionsWithNoNameAreToldApartByTheirLines(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "a.test.js")
+	if err := os.WriteFile(file, []byte("open(a)\nopen(b)\r\n\topen(b)\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	at := func(line int) baseline.Cause {
+		f := finding.Finding{Kind: finding.OpenFile, Language: finding.Node}
+		f.Stack = []finding.Frame{{Function: "a_test.<anonymous>", File: file, Line: line}}
+		return baseline.CauseOf(f, nil)
+	}
+	if at(1) == at(2) || at(2) != at(3) {
+		t.Errorf("got %s, %s and %s", at(1), at(2), at(3))
+	}
+}

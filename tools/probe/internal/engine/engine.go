@@ -72,7 +72,8 @@ type Witness interface {
 	// Began takes a process that is seen for the first time.
 	Began(*trace.Process)
 	// Did takes a write or an rmdir in a directory that the program has made, as it goes on.
-	Did(*trace.Call)
+	// It is not made if its process has been killed meanwhile.
+	Did(c *trace.Call, made bool)
 }
 
 // A Signal is a signal that reached the probe.

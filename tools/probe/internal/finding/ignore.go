@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -54,10 +55,22 @@ func (ig Ignore) CoversTest(name string) bool {
 	}
 	named := slices.ContainsFunc(ig.Tests, func(glob string) bool {
 		// Package testing does the same to the name that t.Run is given.
-		return doublestar.MatchUnvalidated(strings.ReplaceAll(glob, " ", "_"), name)
+		return doublestar.MatchUnvalidated(strings.ReplaceAll(glob, " ", "_"), name) || namesPart(glob, name)
 	})
 	parent := name[:max(strings.LastIndexByte(name, '/'), 0)]
 	return named || ig.CoversTest(parent)
+}
+
+// nesting parts a suite or a class from what is in it, outside Go.
+var nesting = regexp.MustCompile(` > |::`)
+
+// namesPart reports whether a glob names a test outside Go: as a whole, without its parameters, or by any part.
+func namesPart(glob, name string) bool {
+	names := append(nesting.Split(name, -1), name)
+	if bare, _, _ := strings.Cut(name, "["); !strings.Contains(bare, "/") {
+		names = append(append(names, nesting.Split(bare, -1)...), bare)
+	}
+	return glob == name || slices.ContainsFunc(names, func(n string) bool { return doublestar.MatchUnvalidated(glob, n) })
 }
 
 // Covers reports whether what c did to file is to be ignored.

@@ -37,3 +37,18 @@ func TestIgnoreKeepsFindingThatAnotherTestShows(t *testing.T) {
 		t.Error("a finding of another test is covered")
 	}
 }
+
+func TestRulesForTestsOutsideGo(t *testing.T) {
+	for _, tt := range []struct {
+		rule, test string
+		want       bool
+	}{
+		{"store", "store > saves it", true}, {"saves it", "store > saves it", true}, {"store > *", "store > saves it", true},
+		{"TestC", "TestC::test_a[x y]", true}, {"test_a", "TestC::test_a[x y]", true}, {"test_a[x y]", "test_a[x y]", true},
+		{"saves", "store > saves it", false}, {"TestA/b", "TestA/b[1]", false},
+	} {
+		if got := (finding.Ignore{Tests: []string{tt.rule}}).CoversTest(tt.test); got != tt.want {
+			t.Errorf("%q covers %q: %v", tt.rule, tt.test, got)
+		}
+	}
+}

@@ -194,7 +194,7 @@ func (f *Flake) evidence() string {
 	without := fmt.Sprintf("%d of %d", f.Without.Failures, f.Without.Runs)
 	switch {
 	case f.Cause == Plain && f.Without.Failures == f.Without.Runs:
-		return without + " plain runs failed, so it was not shaken."
+		return without + " plain runs failed, so no pause is to blame."
 	case f.Cause == Plain:
 		return without + " plain runs failed. No line is blamed; probe why searches further."
 	case f.Cause == Order && len(f.Needs) > 0:

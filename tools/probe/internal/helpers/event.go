@@ -20,7 +20,7 @@ import "github.com/afterclose/afterclose/tools/probe/internal/finding"
 //	run      a process is about to be started and waited for
 //	kill     Child: it is told to end; in a shell, 0 stands for any job
 //	unheard  Child: nothing listens for its end
-//	waited   Child: the program knows that it has ended
+//	waited   Child: it has ended, and the program may know
 //	place    Path, Line, Start, MS: a pause can be made here, or is
 //	fault    Text: the helper has gone wrong
 type event struct {

@@ -116,6 +116,7 @@ func TestWhoseStackItIs(t *testing.T) {
 		{[]string{library, runner, "a.test.js"}, true, "13"},
 		{[]string{spy, "a.js", runner}, false, "2"},
 		{[]string{"a.py", "site-packages/flaky/a.py", "site-packages/pluggy/a.py"}, false, "1"},
+		{[]string{library, library, "a.js"}, false, "23"},
 		{[]string{library}, false, "1"},
 	} {
 		if s := newStack(frames(tt.files...)); s.ByRunner != tt.byRunner || lines(s.Frames) != tt.lines {

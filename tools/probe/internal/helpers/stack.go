@@ -42,6 +42,8 @@ func newStack(frames []finding.Frame) *Stack {
 			s.Frames = append(s.Frames, f)
 		}
 	}
+	// Of a library's steps, only the function that the user has called is of use.
+	s.Frames = s.Frames[max(slices.IndexFunc(s.Frames, func(f finding.Frame) bool { return !f.InPackages() })-1, 0):]
 	// What has called the user's code is a plugin of the runner's.
 	for i, f := range slices.Backward(s.Frames) {
 		if !f.InPackages() {

@@ -70,6 +70,11 @@ func (r *runner) Run(t search.Trial) (search.Outcome, bool) {
 		return search.Outcome{}, false
 	}
 	var outcome search.Outcome
+	if t.Survey && len(log.Tests) == 0 && len(run.Failures) > 0 && helpers.IsRunner(r.Args, ".") {
+		said := summary(newLines(string(run.Failures[0].Output), ""))
+		r.err = fmt.Errorf("the command failed before any test ran: %s", cmp.Or(said, run.Failures[0].Status))
+		return search.Outcome{}, false
+	}
 	if t.Survey {
 		r.took = run.End.Sub(run.Start)
 		r.passing = string(run.Output)

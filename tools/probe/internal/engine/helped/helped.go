@@ -5,6 +5,7 @@
 package helped
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -36,6 +37,9 @@ func (e Engine) Run(config engine.Config) (*finding.Report, error) {
 		orders.DrainMS = config.Limits.Settle.Milliseconds()
 		// Bun drops the frame of a function that ends in a call. Deep recursion may rely on that.
 		config.Env = gocmd.Setenv(config.Env, "BUN_JSC_useTailCalls", "0")
+	}
+	if slices.Contains(config.Args, "--permission") || slices.Contains(config.Args, "--experimental-permission") {
+		return e.runWithout(config, errors.New("under its permission model, Node may not read the helper"))
 	}
 	session, err := helpers.Open(orders)
 	if err != nil {

@@ -24,6 +24,9 @@ type lastWrites struct {
 	loops bool // it has written twice from one place, and so may have been about to again
 }
 
+// wasCutOff reports whether w was held when its process was killed.
+func (w *write) wasCutOff() bool { return w.seen != nil && w.seen.cutOff }
+
 func (s *story) unwaitedKills() (findings []finding.Finding) {
 	written := s.writesOfKilled()
 	check := func(parent *helpers.Process, dir string, when helpers.Moment) {
@@ -73,7 +76,7 @@ func (s *story) writesOfKilled() map[killedWriter]*lastWrites {
 				last = &lastWrites{sites: map[finding.Frame]bool{}}
 				written[killedWriter{child, dir}] = last
 			}
-			last.loops = last.loops || last.sites[site] || w.Pos > child.Killed.Pos
+			last.loops = last.loops || last.sites[site] || w.Pos > child.Killed.Pos || w.wasCutOff()
 			last.sites[site] = true
 			last.write = w
 			last.who = who

@@ -61,7 +61,7 @@ func (s *story) lateWrites() (findings []finding.Finding) {
 	for _, w := range s.writes {
 		removals := s.removalsAround(w)
 		test := s.keeper(w.Path)
-		if len(removals) == 0 && !test.EndedBefore(w.landed.Pos) {
+		if w.wasCutOff() || (len(removals) == 0 && !test.EndedBefore(w.landed.Pos)) {
 			continue
 		}
 		who := s.writerOf(w)

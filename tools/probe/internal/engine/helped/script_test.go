@@ -77,7 +77,7 @@ func play(t *testing.T, traps Traps, script string) *finding.Report {
 
 func seeCall(r *finding.Report, seen *witness, at time.Duration, fields map[string]string) {
 	process := &trace.Process{PID: 1, Args: []string{"node"}}
-	seen.Did(&trace.Call{Actor: trace.Actor{Process: process}, At: at, Path: fields["path"]})
+	seen.Did(&trace.Call{Actor: trace.Actor{Process: process}, At: at, Path: fields["path"]}, true)
 	if outcome := finding.Outcome(fields["outcome"]); outcome != "" {
 		f := finding.Finding{Kind: finding.Race, Severity: finding.Warning, Outcome: outcome, Path: fields["path"], Dir: fields["dir"]}
 		f.Forced = outcome == finding.Dropped

@@ -19,7 +19,8 @@ type witness struct {
 
 type seenCall struct {
 	trace.Call
-	helpers.Moment // at which it went on
+	helpers.Moment      // at which it went on
+	cutOff         bool // by a kill
 }
 
 func newWitness(position func() helpers.Position) *witness {
@@ -30,8 +31,8 @@ func newWitness(position func() helpers.Position) *witness {
 func (w *witness) Began(p *trace.Process) { w.began[p.PID] = w.position() }
 
 // Did implements [engine.Witness].
-func (w *witness) Did(c *trace.Call) {
+func (w *witness) Did(c *trace.Call, made bool) {
 	if len(w.calls) < maxCalls {
-		w.calls = append(w.calls, seenCall{*c, helpers.Moment{Pos: w.position(), At: time.Now()}})
+		w.calls = append(w.calls, seenCall{*c, helpers.Moment{Pos: w.position(), At: time.Now()}, !made})
 	}
 }

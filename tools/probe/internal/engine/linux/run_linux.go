@@ -193,8 +193,8 @@ func (w *watcher) apply(actions []policy.Action) {
 }
 
 func (w *watcher) release(id uint64) {
-	if c := w.witnessed[id]; c != nil && w.tree.Waiting(id) {
-		w.Witness.Did(c)
+	if c := w.witnessed[id]; c != nil {
+		w.Witness.Did(c, w.tree.Waiting(id))
 	}
 	delete(w.witnessed, id)
 	w.tree.Release(id)

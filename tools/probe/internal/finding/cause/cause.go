@@ -4,7 +4,9 @@ package cause
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -90,10 +92,24 @@ func relate(first finding.Frame, relation string, second finding.Frame) string {
 // A literal gets its file in place of a package. Once cache.New is inlined, the compiler
 // calls its literal "other.Caller.New.func3", after each caller and that caller's package.
 func function(f finding.Frame) string {
+	if nameless.MatchString(f.Function) {
+		return f.Function + "@" + fingerprint(f)
+	}
 	if holder, isLiteral := enclosing(f.Function); isLiteral {
 		return base(f.File) + ":" + holder + ".func"
 	}
 	return strings.ReplaceAll(f.Function, "[...]", "")
+}
+
+// nameless matches what stands for a function with no name outside Go. A file of tests may have hundreds.
+var nameless = regexp.MustCompile(`\.(<anonymous>|<lambda>|<module>|@test)$`)
+
+// fingerprint stands for the text of a frame's line, which stays the same when that line moves.
+func fingerprint(f finding.Frame) string {
+	source, _ := os.ReadFile(f.File) // without it, all of the file's lines are alike
+	lines := strings.Split(string(source), "\n")
+	text := strings.Join(strings.Fields(lines[min(max(f.Line, 1), len(lines))-1]), " ")
+	return fmt.Sprintf("%.3x", sha256.Sum256([]byte(text)))
 }
 
 // numbered matches the end of the name of a literal, a wrapper, a loop's body or an init function.

@@ -86,11 +86,16 @@ function start(begin, args, background) {
  * @returns {unknown}
  */
 function attempt(watched, call) {
+  // Node shows the line that last threw an error, so this must not catch it.
+  let failed = true;
   try {
-    return alone(call);
-  } catch (error) {
-    finish(watched, true, undefined);
-    throw error;
+    const result = alone(call);
+    failed = false;
+    return result;
+  } finally {
+    if (failed) {
+      finish(watched, true, undefined);
+    }
   }
 }
 

@@ -1,8 +1,10 @@
-// Logs where each child process is started and told to end, and when the program has seen it exit.
+// Logs where each child process is started and told to end, and when it has ended.
 'use strict';
 
+const { readFileSync } = require('node:fs');
 const log = require('./log.js');
 const stacks = require('./stacks.js');
+const { spare, spareSync } = require('./spare.js');
 const tests = require('./tests.js');
 const { realTimeout } = require('./timers.js');
 const { wrap } = require('./wrap.js');
@@ -12,6 +14,7 @@ const { wrap } = require('./wrap.js');
  * @property {number} [pid]
  * @property {number | null} exitCode
  * @property {string | null} signalCode
+ * @property {{readableEnded?: boolean} | null} [stdout]
  * @property {(event: string) => number} [listenerCount]
  */
 
@@ -26,9 +29,30 @@ const ending = new Set([undefined, 'SIGTERM', 'SIGKILL', 'SIGINT', 'SIGQUIT', 15
 // One of the functions that run a child to its end may call another.
 let nested = false;
 
+/**
+ * A program can wait in many ways, as for the end of a pipe. On Linux, each shows in the child's state.
+ * @param {Child} child
+ * @returns {boolean}
+ */
+function hasEnded(child) {
+  if (child.exitCode !== null || child.signalCode !== null) {
+    return true;
+  }
+  if (process.platform !== 'linux') {
+    return Boolean(child.stdout?.readableEnded);
+  }
+  const exiting = 4; // PF_EXITING in linux/sched.h
+  try {
+    const stat = readFileSync(`/proc/${child.pid}/stat`, 'utf8');
+    return Boolean(Number(stat.slice(stat.lastIndexOf(')')).split(' ')[7]) & exiting);
+  } catch {
+    return true;
+  }
+}
+
 function reportExits() {
   for (const child of unwaited) {
-    if (child.exitCode !== null || child.signalCode !== null) {
+    if (hasEnded(child)) {
       unwaited.delete(child);
       log.add({ kind: 'waited', child: child.pid });
     }
@@ -91,7 +115,7 @@ function runningToEnd(call, args) {
   log.safely(() => log.add({ kind: 'run', ...tests.who(stacks.here()) }));
   nested = true;
   try {
-    return call(args);
+    return call(spareSync(args));
   } finally {
     nested = false;
   }
@@ -116,6 +140,7 @@ function installInNode() {
   const childProcess = require('node:child_process');
   const { prototype } = childProcess.ChildProcess;
   wrap(prototype, 'spawn', (call, args, child) => {
+    log.safely(() => spare(Object(args[0])));
     const result = call(args);
     spawned(/** @type {Child} */ (child));
     return result;

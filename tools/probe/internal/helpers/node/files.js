@@ -2,8 +2,9 @@
 'use strict';
 
 const fs = require('node:fs');
-const { resolve, sep } = require('node:path');
+const { sep } = require('node:path');
 const { fileURLToPath } = require('node:url');
+const { absolute } = require('./absolute.js');
 const calls = require('./calls.js');
 const context = require('./context.js');
 const log = require('./log.js');
@@ -23,7 +24,7 @@ function pathOf(arg) {
   if (typeof href === 'string') {
     return href.startsWith('file:') ? fileURLToPath(href) : '';
   }
-  return typeof arg === 'string' || Buffer.isBuffer(arg) ? resolve(String(arg)) : '';
+  return typeof arg === 'string' || Buffer.isBuffer(arg) ? absolute(String(arg)) : '';
 }
 
 /** @type {Map<string, calls.Watched>} who made each stream that has yet to open its file, which it does a tick later */

@@ -2,7 +2,8 @@
 'use strict';
 
 const { existsSync, readdirSync, readlinkSync, realpathSync } = require('node:fs');
-const { resolve, sep } = require('node:path');
+const { sep } = require('node:path');
+const { absolute } = require('./absolute.js');
 const calls = require('./calls.js');
 const log = require('./log.js');
 const tests = require('./tests.js');
@@ -71,7 +72,7 @@ function install() {
   wrap(require('node:net').Server.prototype, 'listen', (call, args, server) => {
     const path = Reflect.get(Object(args[0]), 'path') ?? args[0];
     if (typeof path === 'string' && Number.isNaN(Number(path))) {
-      servers.set(/** @type {import('node:net').Server} */ (server), { ...calls.here(), path: resolve(path) });
+      servers.set(/** @type {import('node:net').Server} */ (server), { ...calls.here(), path: absolute(path) });
     }
     return call(args);
   });

@@ -23,8 +23,9 @@ if (process.env.AFTERCLOSE_HELPERS && parseInt(process.versions.node, 10) >= old
 }
 
 // Tools that walk the cache, to reload or to count modules, are to see only the user's.
+// This file stays, since node --test may name it a second time.
 for (const file of Object.keys(require.cache)) {
-  if (file.startsWith(__dirname)) {
+  if (file.startsWith(__dirname) && file !== __filename) {
     Reflect.deleteProperty(require.cache, file);
   }
 }

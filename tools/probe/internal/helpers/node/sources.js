@@ -47,7 +47,7 @@ function readMap(name) {
   }
   const inline = link.startsWith('data:');
   const base = inline ? file : new URL(link, file);
-  const text = inline ? Buffer.from(link.slice(link.indexOf(',') + 1), 'base64') : readFileSync(base);
+  const text = inline ? Buffer.from(link.slice(link.indexOf(',') + 1), 'base64') : readFileSync(base, 'utf8');
   return { map: new Module.SourceMap(JSON.parse(String(text))), base };
 }
 

@@ -169,7 +169,9 @@ func (m *Machine) review(r *root) {
 			m.releaseHold(h)
 		}
 	}
-	if newest != idle {
+	// A script that removes another directory is not waiting for these writes, but for the probe.
+	settles := func(p *pause) bool { return !p.call.IsGo() && p.subject.Process == subject.Process }
+	if newest != idle || slices.ContainsFunc(m.pauses, settles) {
 		r.idle = 0
 		return
 	}

@@ -373,3 +373,24 @@ func TestStop(t *testing.T) {
 	w.stop()
 	w.wantHeld(w.call(w.worker, trace.Create, "/tmp/other/g"), false)
 }
+
+func TestWriteStaysHeldWhileItsScriptRemovesAnotherDirectory(t *testing.T) {
+	for _, tt := range []struct {
+		name    string
+		remover func(*world) trace.Actor
+		held    bool
+	}{
+		{"the script", func(w *world) trace.Actor { return w.test }, true},
+		{"a goroutine", func(w *world) trace.Actor { return w.goroutine(1) }, false},
+		{"another script", func(w *world) trace.Actor { return w.start(trace.Actor{}) }, false},
+	} {
+		w := newScript(t, trace.UniqueTemp)
+		remover := tt.remover(w)
+		w.mkTemp(remover, "/tmp/other", trace.UniqueTemp)
+		w.run(oneTimer(settleLimit / 2))
+		w.call(remover, trace.Rmdir, "/tmp/other")
+		write := w.call(w.worker, trace.Create, file)
+		w.pass(soon)
+		want(t, "held beside "+tt.name, !write.released, tt.held)
+	}
+}

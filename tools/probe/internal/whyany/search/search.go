@@ -81,7 +81,7 @@ func Why(runner Runner) Answer {
 		}
 	}
 	if s.Cause == flake.None && len(s.broken) > 0 {
-		s.Cause = flake.Other
+		s.Cause = flake.Plain
 		s.Failure = s.broken[0]
 		s.Without = flake.Tally{Runs: plainRuns, Failures: plainRuns}
 	}

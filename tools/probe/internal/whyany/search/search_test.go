@@ -35,6 +35,7 @@ func TestWhy(t *testing.T) {
 	const ms = time.Millisecond
 	flaky := Failure{Test: "flaky"}
 	timeout := Failure{Test: "flaky", Timeout: true}
+	paused := 0
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, tt := range []struct {
 		name   string
@@ -58,8 +59,15 @@ func TestWhy(t *testing.T) {
 		},
 		{"a hang", func(t Trial) []Failure { return when(pauses(t, "start:a", 15*ms), timeout) }, 50, flake.Paused, "start:a", 15 * ms, true},
 		{name: "only a long pause runs out its time", fails: func(t Trial) []Failure { return when(t.For > time.Second, timeout) }, runs: 50, cause: flake.None},
-		{name: "it always fails", fails: func(Trial) []Failure { return []Failure{flaky} }, runs: 50, cause: flake.Other},
+		{name: "it always fails", fails: func(Trial) []Failure { return []Failure{flaky} }, runs: 50, cause: flake.Plain},
 		{name: "it fails by chance", fails: func(t Trial) []Failure { return when(!t.Survey && random.IntN(3) > 0, flaky) }, runs: 500, cause: flake.Unconfirmed},
+		{
+			name: "a pause only makes it likelier", runs: 500, cause: flake.Unconfirmed,
+			fails: func(t Trial) []Failure {
+				paused++
+				return when(t.For > 0 && paused%7 > 1, flaky)
+			},
+		},
 		{name: "the budget ends first", fails: func(t Trial) []Failure { return when(pauses(t, "start:a", ms), flaky) }, runs: 18, cause: flake.Unconfirmed},
 	} {
 		a := Why(&program{tt.fails, tt.runs})

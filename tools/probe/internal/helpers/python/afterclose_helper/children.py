@@ -1,41 +1,59 @@
-"""Logs where each child process is started and told to end, and when the program has waited for it."""
+"""Logs where each child process is started and told to end, and when it has ended."""
 
 from __future__ import annotations
 
-import os
+import _thread
 import sys
 
 from . import log, origins
 from .imports import on_import, wrap
+from .real import Real
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from types import ModuleType
 
 # SIGINT, SIGQUIT, SIGKILL and SIGTERM. Others, such as SIGHUP, ask a process to go on in another way.
 _ENDING = (2, 3, 9, 15)
+# With more, a test that gives its child a time to end fails. With less, a slow runner has not reached its teardown.
+_SLOW_EXIT_SECONDS = 0.1
+_PF_EXITING = 4  # in linux/sched.h
 
 _unwaited: dict[int, Callable[[], object]] = {}  # by pid, a weak reference to what has its return code
+_killed: set[int] = set()
 log.at_start.append(_unwaited.clear)
 
 
-def _was_waited_for(pid: int, child: object) -> bool:
-    if sys.platform == "linux":
-        return not os.path.exists(f"/proc/{pid}")  # in whatever way, since it is there until then
-    return getattr(child, "returncode", 0) is not None
+def _has_ended(pid: int, child: object) -> bool:
+    """A program can wait in many ways, as for the end of a pipe. Each shows in the child's state."""
+    if sys.platform != "linux":
+        return getattr(child, "returncode", 0) is not None or getattr(child, "stdout", None) is not None
+    try:
+        fd = Real.open(f"/proc/{pid}/stat", 0)
+        try:
+            flags = Real.read(fd, 4096).rpartition(b")")[2].split()[6]
+        finally:
+            Real.close(fd)
+    except OSError:
+        return True
+    return bool(int(flags) & _PF_EXITING)
 
 
 def report_exits() -> None:
-    for pid, child in _unwaited.copy().items():
-        if _was_waited_for(pid, child()):
+    for pid, reference in _unwaited.copy().items():
+        child = reference()
+        if _has_ended(pid, child):
             _unwaited.pop(pid, None)
+            if pid in _killed and getattr(child, "returncode", None) is None:
+                log.add("unheard", child=pid)
+            _killed.discard(pid)
             log.add("waited", child=pid)
 
 
 def signalled(args: tuple[object, ...]) -> None:
     pid, signal = args
-    if pid in _unwaited and signal in _ENDING:
+    if isinstance(pid, int) and pid in _unwaited and pid not in _killed and signal in _ENDING:
+        _killed.add(pid)
         log.add("kill", child=pid, **origins.who_is_here())
 
 
@@ -57,21 +75,46 @@ def _starting(call: Callable[[], object], args: tuple[object, ...]) -> object:
     return result
 
 
-def _adapt_subprocess(module: ModuleType) -> None:
-    wrap(module.Popen, "__init__", _starting)
-    # A Popen that is dropped reaps its child if that happens to have ended, which is no wait.
-    # This runs at the exit too, when globals may have gone.
-    drop, unwaited, was_waited_for = module.Popen.__del__, _unwaited, _was_waited_for
+def _waiting(call: Callable[[], object], _: tuple[object, ...]) -> object:
+    __tracebackhide__ = True
+    result = call()
+    with log.safely:
+        report_exits()  # the child may be dropped before the next report, and its return code with it
+    return result
 
-    def dropped(child: object) -> None:
-        pid = vars(child).get("pid", 0)
-        if pid in unwaited and os and not was_waited_for(pid, child):
-            del unwaited[pid]
-        drop(child)
 
-    module.Popen.__del__ = dropped
+def _slow_to_end(send: Callable[[int, int], None]) -> Callable[[int, int], None]:
+    """In a hidden run a child is first stopped for a while, so that a test which does not wait cannot be lucky."""
+    from _signal import SIGCONT, SIGSTOP  # type: ignore[import-not-found]
+
+    def finish(pid: int, signal: int) -> None:
+        never = _thread.allocate_lock()
+        never.acquire()
+        never.acquire(timeout=_SLOW_EXIT_SECONDS)
+        try:
+            send(pid, signal)
+            send(pid, SIGCONT)
+        except OSError:
+            pass  # it has gone
+
+    def send_slowly(pid: int, signal: int) -> None:
+        if pid not in _unwaited or signal not in _ENDING or _has_ended(pid, None):
+            return send(pid, signal)
+        signalled((pid, signal))
+        send(pid, SIGSTOP)
+        _thread.start_new_thread(finish, (pid, signal))
+
+    return send_slowly
+
+
+def _adapt(owner: object, start: str, wait: str) -> None:
+    wrap(owner, start, _starting)
+    wrap(owner, wait, _waiting)
 
 
 def install() -> None:
-    on_import("subprocess", _adapt_subprocess)
-    on_import("multiprocessing.process", lambda module: wrap(module.BaseProcess, "start", _starting))
+    on_import("subprocess", lambda module: _adapt(module.Popen, "__init__", "wait"))
+    on_import("multiprocessing.process", lambda module: _adapt(module.BaseProcess, "start", "join"))
+    if "drain_ms" in log.orders:
+        for name in ("kill", "killpg"):
+            setattr(sys.modules["os"], name, _slow_to_end(getattr(sys.modules["os"], name)))

@@ -11,6 +11,7 @@ import sys
 from . import children, log, opens, origins, stacks
 from .imports import on_import, wrap
 from .pauses import WANTED, pause_at
+from .real import Real, absolute, exists
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,10 +23,10 @@ if TYPE_CHECKING:
 
 def path_of(name: object) -> str:
     """Returns the path that an argument names, or "" if it is a descriptor or an address."""
-    if isinstance(name, (str, bytes, os.PathLike)):
-        text = os.fsdecode(name)
+    if isinstance(name, (str, bytes)) or hasattr(type(name), "__fspath__"):
+        text: str = Real.fsdecode(name)  # type: ignore[arg-type]
         if text and not text.startswith(("\0", ":memory:")):
-            return os.path.abspath(text)
+            return absolute(text)
     return ""
 
 
@@ -114,7 +115,7 @@ def _remove(call: Callable[[], object], args: Args) -> object:
     removal = 0
     with log.safely:
         path = path_of(args[0]) if args else ""
-        if path and os.path.isdir(path):
+        if path and exists(path):
             report_unfinished()
             opens.report(path)
             removal = log.add("remove", path=path, recursive=True, **origins.who_is_here())

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-import time
 from _json import encode_basestring_ascii
 from itertools import count
+
+from .real import Real, absolute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,16 +25,6 @@ if TYPE_CHECKING:
         drain_ms: float
         survey: bool
         pauses: list[Pause]
-
-
-class _Real:
-    """What tests replace. Freezegun and pyfakefs go through each module's globals, but not into its classes."""
-
-    close = staticmethod(os.close)
-    getpid = staticmethod(os.getpid)
-    open = staticmethod(os.open)
-    write = staticmethod(os.write)
-    time_ns = staticmethod(time.time_ns)
 
 
 _folder = os.environ.get("AFTERCLOSE_HELPERS", "")
@@ -74,15 +65,15 @@ def _encode(value: object) -> str:
 def begin() -> None:
     """Logs the start of this process, unless that has been done."""
     global _pid
-    if _pid == _Real.getpid():
+    if _pid == Real.getpid():
         return
-    _pid = _Real.getpid()
+    _pid = Real.getpid()
     for forget in at_start:
         forget()
     words = getattr(sys, "orig_argv", None) or [sys.executable]
     # With -c or -m there is no script.
     script = next((word for word in sys.argv[:1] if word in words[1:] and not word.startswith("-")), "")
-    add("start", language="python", parent=os.getppid(), program=words[0], script=script and os.path.abspath(script))
+    add("start", language="python", parent=Real.getppid(), program=words[0], script=script and absolute(script))
 
 
 def add(kind: str, **fields: object) -> int:
@@ -90,14 +81,14 @@ def add(kind: str, **fields: object) -> int:
     global latest
     begin()
     latest = event_id = next(_ids)
-    line = _encode({"kind": kind, "id": event_id, "pid": _pid, "at": _Real.time_ns() // 1000, **fields})
+    line = _encode({"kind": kind, "id": event_id, "pid": _pid, "at": Real.time_ns() // 1000, **fields})
     # No descriptor is kept: the program may count its own, or close them all.
     try:
-        fd = _Real.open(FILE, _FLAGS)
+        fd = Real.open(FILE, _FLAGS)
         try:
-            _Real.write(fd, line.encode() + b"\n")
+            Real.write(fd, line.encode() + b"\n")
         finally:
-            _Real.close(fd)
+            Real.close(fd)
     except OSError:
         pass  # a test may use up its descriptors
     return event_id

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from _weakref import ref
 
 from . import log, origins, stacks
+from .real import Real, exists, resolved
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,9 +24,9 @@ _sockets: dict[str, Callable[[], object]] = {}
 
 def _open_paths() -> list[str]:
     paths = []
-    for fd in os.listdir("/proc/self/fd") if os.path.isdir("/proc/self/fd") else []:
+    for fd in Real.listdir("/proc/self/fd") if exists("/proc/self/fd") else []:
         try:
-            paths.append(os.readlink("/proc/self/fd/" + fd))
+            paths.append(Real.readlink("/proc/self/fd/" + fd))
         except OSError:
             continue  # it was the listing's own
     return paths
@@ -37,7 +37,7 @@ def note(path: str) -> None:
     site = stacks.here()
     before = _openers.get(path)
     # A test often reads the file that the code has left open.
-    if before and before[0] != site and os.path.realpath(path) in _open_paths():
+    if before and before[0] != site and resolved(path) in _open_paths():
         return
     if len(_openers) >= _MAX_PATHS:
         for old in list(_openers)[: _MAX_PATHS // 2]:
@@ -61,10 +61,10 @@ def report(folder: str) -> None:
     for path, socket in _sockets.copy().items():
         if getattr(socket(), "fileno", lambda: -1)() < 0:
             del _sockets[path]
-        elif path.startswith(folder + os.sep) and os.path.exists(path):
+        elif path.startswith(folder + Real.sep) and exists(path):
             _report_one(path)
-    real = os.path.realpath(folder)
+    real = resolved(folder)
     for path in dict.fromkeys(_open_paths()):
         # A file that has been unlinked is in nobody's way.
-        if path.startswith(real + os.sep) and os.path.exists(path):
+        if path.startswith(real + Real.sep) and exists(path):
             _report_one(folder + path[len(real) :])

@@ -5,11 +5,11 @@ from __future__ import annotations
 import _thread
 import sys
 from _contextvars import ContextVar
-from time import monotonic
 
 from . import log, stacks
 from .imports import on_import, wrap
 from .pauses import pause_at
+from .real import Real
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -85,17 +85,17 @@ def report_pending() -> None:
     for origin, is_pending in _unreported.copy().items():
         _unreported.pop(origin, None)
         if is_pending():
-            wait_ms = max(origin.due - monotonic(), 0) * 1000
+            wait_ms = max(origin.due - Real.monotonic(), 0) * 1000
             log.add("pending", ms=wait_ms, site=stacks.logged(origin.site), test=origin.test)
 
 
 def drain(test: int) -> None:
     """In a hidden run, waits for the timers that a test has left. The process may exit before they fire."""
-    limit = monotonic() + log.orders.get("drain_ms", 0) / 1000
+    limit = Real.monotonic() + log.orders.get("drain_ms", 0) / 1000
     for reference, origin in _of_thread.copy().values():
         thread = reference()
         if thread and origin.test == test and origin.how == "timer" and origin.due < limit and "drain_ms" in log.orders:
-            thread.join(limit - monotonic())
+            thread.join(limit - Real.monotonic())
 
 
 def _adapt_threading(threading: ModuleType) -> None:
@@ -108,7 +108,7 @@ def _adapt_threading(threading: ModuleType) -> None:
             key = id(thread)
             origin = Origin("timer" if isinstance(thread, threading.Timer) else "thread")
             if origin.how == "timer":
-                origin.due = monotonic() + (vars(thread)["interval"] or 0)
+                origin.due = Real.monotonic() + (vars(thread)["interval"] or 0)
             reference = weakref.ref(thread, lambda _: _of_thread.pop(key, None))
             _of_thread[key] = (reference, origin)
             _expect(origin, lambda: _is_at_work(reference()))

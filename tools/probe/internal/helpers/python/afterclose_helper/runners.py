@@ -8,6 +8,7 @@ import sys
 from . import files, log, origins
 from .imports import on_import, wrap
 from .origins import Running
+from .real import absolute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ def _adapt_pytest(config: ModuleType) -> None:
 def _describe_case(case: TestCase) -> tuple[str, str]:
     module = type(case).__module__
     file = getattr(sys.modules.get(module), "__file__", None) or module
-    return os.path.abspath(file), case.id().removeprefix(module + ".")
+    return absolute(file), case.id().removeprefix(module + ".")
 
 
 def _adapt_results(module: ModuleType) -> None:
