@@ -40,7 +40,7 @@ type run struct {
 }
 
 // sideBySide checks share the processors. They mostly wait.
-const sideBySide = 3
+const sideBySide = 4
 
 func main() {
 	flag.Parse()

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     Args = tuple[object, ...]
 
+_ONLY_A_PATH = getattr(os, "O_PATH", 0)
+
 
 def path_of(name: object) -> str:
     """Returns the path that an argument names, or "" if it is a descriptor or an address."""
@@ -50,11 +52,13 @@ def _pause() -> None:
 
 def _open(args: Args) -> None:
     name, _, flags = args
-    if name == log.FILE or (isinstance(name, str) and name.endswith((".py", ".pyc"))):
+    if not isinstance(flags, int) or flags & _ONLY_A_PATH or name == log.FILE:
+        return  # the helper opens such files itself
+    if isinstance(name, str) and (name.endswith((".py", ".pyc")) or name.startswith("/proc/")):
         return
     path = path_of(name)
     opens.note(path)
-    if isinstance(flags, int) and flags & os.O_CREAT:
+    if flags & os.O_CREAT:
         _write("create", path)
     else:
         _pause()
