@@ -107,6 +107,7 @@ func (o *options) watch(command engine.Command) (*finding.Report, error) {
 		r.Doubts = []finding.Doubt{{Text: err.Error()}}
 	}
 	hidden.JudgeLeaks(r, o.known)
+	r.ShareOrigins()
 	r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
 		return f.Tentative || o.ignore.CoversFinding(f)
 	})

@@ -152,3 +152,17 @@ func TestIgnoreCheck(t *testing.T) {
 		}
 	}
 }
+
+func TestLateWriteWithNoOriginJoinsOneFromItsLine(t *testing.T) {
+	late := func(line int, cause string, origin ...finding.Frame) finding.Finding {
+		f := finding.Finding{Kind: finding.Race, Language: finding.Node, Writer: finding.Task, Cause: cause}
+		f.Stack, f.StartedBy = []finding.Frame{{File: "a.js", Line: line}}, origin
+		return f
+	}
+	r := finding.Report{Findings: []finding.Finding{late(1, "bare"), late(1, "whole", finding.Frame{Line: 9}), late(2, "other")}}
+	r.ShareOrigins()
+	r.Finish(finding.Ignore{})
+	if len(r.Findings) != 2 || r.Findings[0].Count != 2 || len(r.Findings[0].StartedBy) != 1 {
+		t.Errorf("got %+v", r.Findings)
+	}
+}

@@ -38,6 +38,30 @@ func (f Finding) Unnamed() Finding {
 	return Finding{Kind: f.Kind, Path: f.Path, Writer: f.Writer, Culprit: c}
 }
 
+// ShareOrigins gives a late write that lacks the place where it was set off that of another from its line,
+// so that the two are one cause. A stack does not always show that place.
+func (r *Report) ShareOrigins() {
+	whole := map[Frame]*Finding{}
+	isLate := func(f *Finding) bool {
+		return f.Kind == Race && f.Language != "" && f.Writer == Task && len(f.Stack) > 0
+	}
+	for _, f := range pointers(r.Findings) {
+		if isLate(f) && len(f.StartedBy) > 0 && !f.Tentative {
+			whole[f.Stack[0]] = f
+		}
+	}
+	for _, f := range pointers(r.Findings) {
+		if !isLate(f) || len(f.StartedBy) > 0 {
+			continue
+		}
+		if other := whole[f.Stack[0]]; other != nil {
+			f.Stack = other.Stack
+			f.StartedBy = other.StartedBy
+			f.Cause = other.Cause
+		}
+	}
+}
+
 // TestName returns the test for the middle of a sentence. Outside Go a name may be a sentence itself.
 func (f *Finding) TestName() string {
 	if f.Language == "" || f.Test == "" {

@@ -161,6 +161,13 @@ func TestRead(t *testing.T) {
 	}
 }
 
+func TestBlockingWriteEndsByTheNextEvent(t *testing.T) {
+	log := Read(strings.NewReader(strings.Replace(sample, `,"background":true`, "", 1)))
+	if w := log.Writes[0]; w.Done <= w.Pos || w.Done != log.ChildAt(8, w.Pos).Pos {
+		t.Errorf("it lasts from %d to %d", w.Pos, w.Done)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(sample)
 	f.Add(strings.ReplaceAll(sample, "node", "bats"))

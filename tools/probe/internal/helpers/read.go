@@ -27,6 +27,7 @@ type source struct {
 	writes   map[int]*Write
 	threads  map[uint64][]*Write
 	removals map[int]*Removal // those that are under way
+	blocking *Write           // the latest, unless it is in the background
 	held     []*Opened        // for the next removal
 	shell    *Test            // in bats, the test of this shell or of the one that it was forked from
 }
@@ -132,11 +133,19 @@ func (s *source) act(e *event, when Moment) Act {
 }
 
 func (r *reader) takeAct(s *source, e *event, a Act) {
+	// A call that blocks its program has ended by the time of the next event.
+	if s.blocking != nil && e.Thread == 0 {
+		s.blocking.Done = a.Pos
+		s.blocking = nil
+	}
 	switch e.Kind {
 	case "begin", "keep", "end":
 		r.takeTest(s, e, a)
 	case "write":
 		w := &Write{Act: a, Op: e.Op, Path: r.paths.of(e.Path), Background: e.Background, Done: Never}
+		if !e.Background {
+			s.blocking = w
+		}
 		if e.Thread != 0 {
 			s.threads[e.Thread] = append(s.threads[e.Thread], w)
 		} else {

@@ -27,6 +27,7 @@ type Orders struct {
 	Picked  map[string][]string `json:"picked,omitempty"`   // by file, the only tests to run
 	DrainMS int64               `json:"drain_ms,omitempty"` // how long a test's end may wait for its timers
 	Survey  bool                `json:"survey,omitempty"`   // log the places for a pause, and the words of each failure
+	Brief   bool                `json:"-"`                  // a hidden run can name a finding in full, so save the stacks that only that takes
 	Pauses  []Pause             `json:"pauses,omitempty"`
 	Trapped bool                `json:"-"` // an engine sees each process, so the line that starts one is of use
 }
@@ -87,6 +88,9 @@ func (s *Session) leave(orders Orders) error {
 	}
 	if orders.Trapped {
 		err = errors.Join(err, os.WriteFile(s.path("trapped"), nil, 0o600))
+	}
+	if orders.Brief {
+		err = errors.Join(err, os.WriteFile(s.path("brief"), nil, 0o600))
 	}
 	if orders.Picked != nil {
 		err = errors.Join(err, os.WriteFile(s.path("filter"), []byte(batsFilter(orders.Picked)), 0o600))

@@ -32,7 +32,7 @@ const (
 
 // Run implements [engine.Engine].
 func (e Engine) Run(config engine.Config) (*finding.Report, error) {
-	orders := helpers.Orders{Picked: config.Picked, Trapped: e.Traps == Now}
+	orders := helpers.Orders{Picked: config.Picked, Trapped: e.Traps == Now, Brief: e.Traps == Later}
 	if config.Hidden() {
 		orders.DrainMS = config.Limits.Settle.Milliseconds()
 		// Bun drops the frame of a function that ends in a call. Deep recursion may rely on that.

@@ -73,10 +73,7 @@ func (s *story) join(calls []seenCall) {
 		for ; len(logged) > 0 && logged[0].Pos <= until; logged = logged[1:] {
 			w := &write{Write: logged[0], landed: logged[0].Moment}
 			s.writes = append(s.writes, w)
-			// The thread that has logged a later write is done with its earlier ones.
-			list := slices.DeleteFunc(recent[w.Process.PID], func(old *write) bool {
-				return old.Done < w.Pos || (!old.Background && !w.Background && old.Process == w.Process)
-			})
+			list := slices.DeleteFunc(recent[w.Process.PID], func(old *write) bool { return old.Done < w.Pos })
 			recent[w.Process.PID] = append(list[max(len(list)-recentWrites, 0):], w)
 		}
 	}
@@ -109,7 +106,7 @@ func match(writes []*write, c *seenCall) (found *write) {
 		case w.Done < c.Pos:
 		case w.Path == c.Path && w.seen == nil:
 			return w
-		case w.Path == c.Path, c.Op == trace.Mkdir && helpers.Inside(w.Path, c.Path):
+		case w.Path == c.Path, c.Op == trace.Mkdir && (w.Background || w.Op == "mkdir") && helpers.Inside(w.Path, c.Path):
 			found = w
 		case w.Op == "create" && helpers.Inside(c.Path, w.Path):
 			found = w

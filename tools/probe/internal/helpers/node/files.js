@@ -9,6 +9,7 @@ const calls = require('./calls.js');
 const context = require('./context.js');
 const log = require('./log.js');
 const opens = require('./opens.js');
+const stacks = require('./stacks.js');
 const tests = require('./tests.js');
 const { wrap } = require('./wrap.js');
 
@@ -87,7 +88,10 @@ function open([file, flags], background) {
 
 /** @type {calls.Begin} */
 function read(args, background) {
-  return background && context.isActive() ? { ...calls.here(), path: pathOf(args[0]) } : undefined;
+  if (!background || !context.isActive()) {
+    return undefined;
+  }
+  return { site: stacks.passing(), from: tests.currentContext(), path: pathOf(args[0]) };
 }
 
 /**

@@ -2,7 +2,7 @@
 'use strict';
 
 // These are taken now, since tests replace them.
-const { openSync, writeSync, closeSync, readFileSync, constants } = require('node:fs');
+const { openSync, writeSync, closeSync, existsSync, readFileSync, constants } = require('node:fs');
 const { stringify } = JSON;
 const monotonic = process.hrtime.bigint;
 const { pid } = process;
@@ -86,4 +86,7 @@ function safely(work) {
   }
 }
 
-module.exports = { add, fault, safely, orders: readOrders(), latest: () => count };
+// Whether to leave out the stacks that only say where a late write came from.
+const brief = existsSync(folder + '/brief');
+
+module.exports = { add, fault, safely, orders: readOrders(), brief, latest: () => count };

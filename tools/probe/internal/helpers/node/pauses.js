@@ -2,7 +2,6 @@
 'use strict';
 
 const log = require('./log.js');
-const { locate } = require('./sources.js');
 const tests = require('./tests.js');
 const { realTimeout } = require('./timers.js');
 
@@ -20,7 +19,7 @@ function pauseAt(site) {
   if (!call) {
     return undefined;
   }
-  const { file, line } = locate(call.key, call.raw);
+  const { file, line } = call.frame;
   const ms = pauses?.find((pause) => pause.file === file && pause.line === line)?.ms;
   const who = tests.who(site);
   const key = `${who.site} ${who.test}`;

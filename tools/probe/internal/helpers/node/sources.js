@@ -9,8 +9,6 @@ const { fileURLToPath, pathToFileURL } = require('node:url');
 /** @typedef {Place & {function: string}} Frame */
 
 const RealError = Error;
-/** @type {Map<string, Frame>} */
-const frames = new Map();
 /** @type {Map<string, {map: Module.SourceMap, base: URL} | undefined>} */
 const maps = new Map();
 
@@ -103,17 +101,11 @@ function nameOf(call) {
 }
 
 /**
- * @param {string} key that of the call's place
  * @param {NodeJS.CallSite} call
  * @returns {Frame}
  */
-function locate(key, call) {
-  let frame = frames.get(key);
-  if (!frame) {
-    frame = { function: nameOf(call), ...placeOf(call) };
-    frames.set(key, frame);
-  }
-  return frame;
+function locate(call) {
+  return { function: nameOf(call), ...placeOf(call) };
 }
 
 module.exports = { locate };

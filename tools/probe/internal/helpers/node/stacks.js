@@ -7,8 +7,9 @@ const { locate } = require('./sources.js');
 /**
  * @typedef {object} Call
  * @property {string} key the same for each call from this place
+ * @property {number} number likewise
  * @property {string} within the same for all places in one function
- * @property {NodeJS.CallSite} raw
+ * @property {import('./sources.js').Frame} frame
  */
 
 /** @typedef {{key: string, calls: Call[], id: number}} Site its id is 0 until it is logged */
@@ -19,6 +20,10 @@ const depth = 30;
 const maxSites = 20_000;
 
 const RealError = Error;
+// The runtime's own files have no folder, or a scheme of its own.
+const isFile = /^(?!bun:|internal:).*[\\/]/;
+/** @type {Map<string, Call>} by key, and so no more than the program has calls */
+const known = new Map();
 /** @type {Map<string, Site>} */
 const sites = new Map();
 /** @type {Site | undefined} where the timer or the file call was made that has most recently ended */
@@ -41,16 +46,31 @@ function rawCalls() {
   }
 }
 
+/**
+ * @param {string} file
+ * @param {NodeJS.CallSite} raw
+ * @returns {Call}
+ */
+function callOf(file, raw) {
+  const key = `${file}:${raw.getLineNumber()}:${raw.getColumnNumber()}`;
+  let call = known.get(key);
+  if (!call) {
+    const start = `${raw.getEnclosingLineNumber?.()}:${raw.getEnclosingColumnNumber?.()}`; // which Bun lacks
+    const within = `${file}:${start}:${raw.getFunctionName()?.split('.').at(-1)}`;
+    // The CallSite is not kept, since it holds on to its function and all that this can reach.
+    call = { key, number: known.size, within, frame: locate(raw) };
+    known.set(key, call);
+  }
+  return call;
+}
+
 /** @returns {Call[]} */
 function currentCalls() {
   const calls = [];
   for (const raw of rawCalls()) {
     const file = raw.getFileName();
-    // The runtime's own files have no folder.
-    if (file && /[\\/]/.test(file) && !/^(node|bun|internal):/.test(file) && !file.startsWith(__dirname)) {
-      const key = `${file}:${raw.getLineNumber()}:${raw.getColumnNumber()}`;
-      const start = `${raw.getEnclosingLineNumber?.()}:${raw.getEnclosingColumnNumber?.()}`; // which Bun lacks
-      calls.push({ key, within: `${file}:${start}:${raw.getFunctionName()?.split('.').at(-1)}`, raw });
+    if (file && !file.startsWith('node:') && !file.startsWith(__dirname) && isFile.test(file)) {
+      calls.push(callOf(file, raw));
     }
   }
   return calls;
@@ -61,7 +81,7 @@ function currentCalls() {
  * @returns {Site}
  */
 function siteOf(calls) {
-  const key = calls.map((call) => call.key).join();
+  const key = calls.map((call) => call.number).join();
   let site = sites.get(key);
   if (!site) {
     if (sites.size === maxSites) {
@@ -89,6 +109,14 @@ function here() {
 }
 
 /**
+ * Is like here, for a step that writes nothing itself. A program makes very many.
+ * @returns {Site}
+ */
+function passing() {
+  return log.brief ? siteOf([]) : here();
+}
+
+/**
  * Returns the functions that await the caller, when that is called from an async function.
  * @returns {Site}
  */
@@ -107,8 +135,8 @@ function wokenBy(site) {
  * @returns {number}
  */
 function id(site) {
-  site.id ||= log.add({ kind: 'site', frames: site.calls.map((call) => locate(call.key, call.raw)) });
+  site.id ||= log.add({ kind: 'site', frames: site.calls.map((call) => call.frame) });
   return site.id;
 }
 
-module.exports = { here, awaiters, wokenBy, id };
+module.exports = { here, passing, awaiters, wokenBy, id };

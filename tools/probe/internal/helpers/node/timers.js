@@ -46,7 +46,7 @@ function scheduling(how) {
       return call(args);
     }
     const from = tests.currentContext();
-    const site = stacks.here();
+    const site = how === 'timer' ? stacks.here() : stacks.passing();
     const inside = tests.setOff(from, how, site);
     /**
      * @this {unknown}
