@@ -12,6 +12,7 @@ const tests = require('./tests.js');
  * @property {stacks.Site} site
  * @property {context.Context} from
  * @property {string} [path]
+ * @property {string} [removes] all that begins with this
  * @property {number} [id] of its event, if it has one
  * @property {(result: unknown) => Record<string, unknown> | void} [succeeded] returns more for the event of its end
  */

@@ -109,9 +109,12 @@ function isDirectory(path) {
 /** @type {calls.Begin} */
 function remove([name, options], background) {
   const path = pathOf(name);
-  if (!path || !isDirectory(path)) {
+  // Node's own rm calls rmdir for each directory.
+  const isStep = [...calls.underWay].some(({ removes }) => removes && `${path}${sep}`.startsWith(removes));
+  if (!path || isStep || !isDirectory(path)) {
     return undefined;
   }
+  const recursive = Boolean(Reflect.get(Object(options), 'recursive'));
   // An unfinished write whose file is there already may have been seen to happen, and waited for in that way.
   const missing = [...calls.underWay].filter((w) => w.id && w.path?.startsWith(path + sep) && !existsSync(w.path));
   const watched = calls.here();
@@ -120,11 +123,12 @@ function remove([name, options], background) {
   watched.id = log.add({
     kind: 'remove',
     path,
-    recursive: Boolean(Reflect.get(Object(options), 'recursive')),
+    recursive,
     missing: missing.map((w) => w.id),
     background,
     ...tests.who(watched.site, watched.from),
   });
+  watched.removes = recursive ? path + sep : undefined;
   watched.succeeded = () => ({}); // its end is logged in any case
   return watched;
 }

@@ -27,10 +27,11 @@ function note(opened, by) {
  * @returns {string}
  */
 function target(fd) {
+  const link = `/proc/self/fd/${fd}`;
   try {
-    return readlinkSync(`/proc/self/fd/${fd}`);
+    return existsSync(link) ? readlinkSync(link) : ''; // the listing's own has gone, and an error costs more
   } catch {
-    return ''; // it was the listing's own
+    return ''; // another thread has closed it
   }
 }
 
