@@ -254,11 +254,11 @@ func (r *reader) takeChild(s *source, e *event, a Act) {
 	}
 	for _, c := range children {
 		switch {
+		case e.Kind == "unheard": // it may follow the end
+			c.Unheard = true
 		case c.Waited != Never:
 		case e.Kind == "waited":
 			c.Waited = a.Pos
-		case e.Kind == "unheard":
-			c.Unheard = true
 		case c.Killed == nil:
 			c.Killed = &a
 		}

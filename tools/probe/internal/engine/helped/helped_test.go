@@ -103,6 +103,7 @@ func TestWhichTestsAreSuspects(t *testing.T) {
 		{"the runner keeps the directory", "keep path=F test=2; pending site=3 test=2; " + end, "a"},
 		{"a child lives", "keep; spawn child=2 site=3 test=2; " + tail, "a"},
 		{"it is waited for", "spawn child=2 site=3 test=2; waited child=2; " + tail, ""},
+		{"it has only happened to end", "spawn child=2 site=3 test=2; waited child=2; " + tail + "; unheard child=2", "a"},
 	} {
 		if got := suspects(play(t, Later, tt.script)); got != tt.want {
 			t.Errorf("%s: got %q, want %q", tt.name, got, tt.want)

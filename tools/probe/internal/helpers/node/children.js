@@ -24,6 +24,8 @@ const slowExitMS = 100;
 
 /** @type {Set<Child>} */
 const unwaited = new Set();
+/** @type {Set<Child>} in this tick, so that the program cannot have waited, however soon they end */
+const justKilled = new Set();
 // Other signals, such as SIGHUP, ask a process to go on in another way.
 const ending = new Set([undefined, 'SIGTERM', 'SIGKILL', 'SIGINT', 'SIGQUIT', 15, 9, 2, 3]);
 // One of the functions that run a child to its end may call another.
@@ -52,7 +54,7 @@ function hasEnded(child) {
 
 function reportExits() {
   for (const child of unwaited) {
-    if (hasEnded(child)) {
+    if (!justKilled.has(child) && hasEnded(child)) {
       unwaited.delete(child);
       log.add({ kind: 'waited', child: child.pid });
     }
@@ -74,7 +76,9 @@ function signalling(pid, signal, send) {
     return send(signal);
   }
   log.safely(() => log.add({ kind: 'kill', child: pid, ...tests.who(stacks.here()) }));
+  justKilled.add(child);
   later(() => {
+    justKilled.delete(child);
     if (!child.listenerCount?.('exit') && !child.listenerCount?.('close')) {
       log.add({ kind: 'unheard', child: pid });
     }
@@ -113,6 +117,7 @@ function runningToEnd(call, args) {
     return call(args);
   }
   log.safely(() => log.add({ kind: 'run', ...tests.who(stacks.here()) }));
+  justKilled.clear(); // this command may be a wait
   nested = true;
   try {
     return call(spareSync(args));
