@@ -274,7 +274,7 @@ func (w *walk) succeeded(p path, cond ast.Expr, value bool) bool {
 }
 
 // requiresNoError reports whether n is a call that fails the test if given an error.
-func (w *walk) requiresNoError(n ast.Node) bool {
+func (c *checker) requiresNoError(n ast.Node) bool {
 	call, ok := n.(*ast.CallExpr)
 	if !ok {
 		return false

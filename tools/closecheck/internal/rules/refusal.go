@@ -8,6 +8,7 @@ import (
 
 	"github.com/afterclose/afterclose/tools/closecheck/internal/known"
 	"github.com/afterclose/afterclose/tools/closecheck/internal/source"
+	"github.com/afterclose/afterclose/tools/closecheck/internal/summary"
 )
 
 // refusals applies the rule refusal.
@@ -16,11 +17,12 @@ func (c *checker) refusals() {
 		for _, call := range f.Calls {
 			callee := c.Callee(call.Fun)
 			name, ok := strings.CutPrefix(callee.Name(), known.Quiesce+".")
-			outcome := refused(name)
-			if !ok || outcome == "" || callee.Recv == nil {
+			if !ok || callee.Recv == nil {
 				continue
 			}
-			if !c.ignores(call, name == "Owner.Enter") || c.cannotRefuse(f, call, callee.Recv) {
+			outcome := c.loss(name, call)
+			vital := name == "Owner.Enter"
+			if outcome == "" || !c.ignores(call, vital) || c.isNew(f, call, callee.Recv, vital) {
 				continue
 			}
 			other := call.Pos()
@@ -33,18 +35,74 @@ func (c *checker) refusals() {
 	}
 }
 
-// refused says what a refusal by a method means. Owner.Defer is missing because
-// it releases its resource all the same.
-func refused(method string) string {
+// loss says what is lost if a method refuses this call, or "" for nothing.
+// Owner.Defer releases its resource all the same, and closing would have
+// cancelled a timer or ended a process that had been accepted.
+func (c *checker) loss(method string, call *ast.CallExpr) string {
 	switch method {
 	case "Owner.Enter":
 		return "Close does not wait for what follows"
-	case "Owner.Go", "Owner.AfterFunc", "Owner.Every", "Owner.Setup", "Timer.Reset":
-		return "the function never runs"
-	case "Owner.Start", "Owner.Child", "Owner.OpenDir", "Owner.Debounce":
-		return "the result is nil"
+	case "Owner.Go", "Owner.Setup":
+		if c.hasDuty(call.Args[len(call.Args)-1]) {
+			return "the function never runs"
+		}
+	case "Owner.Start", "Owner.Child", "Owner.OpenDir", "Owner.Debounce", "Owner.AfterFunc", "Owner.Every":
+		if result := c.Holder(call, 0); result != nil && !slices.ContainsFunc(c.Mentions(result), c.isComparison) {
+			return "the result is nil"
+		}
 	}
 	return ""
+}
+
+// hasDuty reports whether a function has something to do even if its context has
+// ended: a caller's job, a write, an answer, or the close of what it was handed.
+func (c *checker) hasDuty(fun ast.Expr) bool {
+	work := c.Callee(fun)
+	if work.Func == nil {
+		return c.isCallersJob(fun) || c.Effects(work)&(summary.Writes|summary.Waits) == summary.Writes
+	}
+	for _, call := range work.Func.Calls {
+		callee := c.Callee(call.Fun)
+		handed := c.Root(callee.Recv)
+		closes := c.IsCloser(callee.Obj) && handed != nil && !work.Func.Declares(handed)
+		if closes || c.countsDown(call) || c.Builtin(call) == "close" {
+			return true
+		}
+	}
+	// A loop that waits for events would have ended at once.
+	if slices.ContainsFunc(c.reach(work.Func), c.serves) {
+		return false
+	}
+	for n := range source.Nodes(work.Func.Body) {
+		if call, ok := n.(*ast.CallExpr); ok && c.isCallersJob(call.Fun) {
+			return true
+		}
+		if _, sends := n.(*ast.SendStmt); sends && !c.inSelect(n) {
+			return true
+		}
+	}
+	return c.Effects(work)&summary.Writes != 0
+}
+
+func (c *checker) isCallersJob(fun ast.Expr) bool {
+	v := c.Var(fun)
+	return v != nil && v.Kind() == types.ParamVar
+}
+
+// serves reports whether f has a loop that waits for a channel.
+func (c *checker) serves(f *source.Func) bool {
+	for n := range source.Nodes(f.Body) {
+		_, ranges := n.(*ast.RangeStmt)
+		if c.Own(n)&summary.Waits != 0 && (ranges || c.InLoop(n)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *checker) inSelect(n ast.Node) bool {
+	clause, ok := c.Parent(n).(*ast.CommClause)
+	return ok && clause.Comm == n
 }
 
 // ignores reports whether the call's error is dropped. Assigning all results to
@@ -63,9 +121,10 @@ func isBlank(e ast.Expr) bool {
 	return ok && id.Name == "_"
 }
 
-// cannotRefuse reports whether f has just made the owner, from a context that
-// does not end meanwhile, and has not begun to close it.
-func (c *checker) cannotRefuse(f *source.Func, call *ast.CallExpr, owner ast.Expr) bool {
+// isNew reports whether f has just made the owner, and has not begun to close it.
+// Such an owner has accepted nothing that it could lose. If lasting is set, its
+// context must also be one that does not end meanwhile.
+func (c *checker) isNew(f *source.Func, call *ast.CallExpr, owner ast.Expr, lasting bool) bool {
 	v := c.Var(owner)
 	if v == nil {
 		return false
@@ -76,7 +135,7 @@ func (c *checker) cannotRefuse(f *source.Func, call *ast.CallExpr, owner ast.Exp
 			continue
 		}
 		if value, ok := c.Assigned(mention); ok {
-			made = c.makesOwner(value.Expr)
+			made = c.makesOwner(value.Expr, lasting)
 		}
 		if selector, ok := c.Parent(mention).(*ast.SelectorExpr); ok && c.IsCloser(c.Callee(selector).Obj) &&
 			c.Called(selector) != nil && !c.deferred(c.Called(selector)) {
@@ -86,7 +145,11 @@ func (c *checker) cannotRefuse(f *source.Func, call *ast.CallExpr, owner ast.Exp
 	return made
 }
 
-func (c *checker) makesOwner(e ast.Expr) bool {
+func (c *checker) makesOwner(e ast.Expr, lasting bool) bool {
+	// As in "o := quiesce.New(ctx); s := &Server{owner: o}".
+	if v := c.Var(e); v != nil && v.Kind() == types.LocalVar && len(c.Values(v)) == 1 {
+		e = c.Values(v)[0].Expr
+	}
 	call, ok := e.(*ast.CallExpr)
 	if !ok {
 		return false
@@ -94,6 +157,9 @@ func (c *checker) makesOwner(e ast.Expr) bool {
 	name := c.Callee(call.Fun).Name()
 	if name != known.Quiesce+".New" {
 		return name == known.Quiesce+"/quiescetest.New"
+	}
+	if !lasting {
+		return true
 	}
 	ctx, ok := call.Args[0].(*ast.CallExpr)
 	return ok && (c.TestMethod(ctx) == "Context" ||

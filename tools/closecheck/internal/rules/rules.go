@@ -1,4 +1,4 @@
-// Package rules holds closecheck's five rules.
+// Package rules holds closecheck's rules.
 package rules
 
 import (
@@ -34,9 +34,15 @@ func NewAnalyzer() *analysis.Analyzer {
 		Run: func(pass *analysis.Pass) (any, error) {
 			c := &checker{Package: pass.ResultOf[facts].(summary.Loader)()}
 			c.collects = sync.OnceValue(c.runsCollector)
+			c.workers = sync.OnceValue(c.findWorkers)
+			c.links = sync.OnceValue(c.link)
 			c.duties()
 			c.order()
-			c.unjoined()
+			c.closers()
+			c.detached()
+			c.outlived()
+			c.earlyDone()
+			c.lateUses()
 			c.refusals()
 			c.report(pass)
 			return nil, nil
@@ -53,7 +59,9 @@ func NewAnalyzer() *analysis.Analyzer {
 type checker struct {
 	*summary.Package
 	findings []finding
-	collects func() bool // runsCollector, worked out once
+	collects func() bool     // runsCollector, worked out once
+	workers  func() []worker // findWorkers, likewise
+	links    func() links    // link, likewise
 }
 
 // A finding is a fault with two ends.

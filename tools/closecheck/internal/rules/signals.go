@@ -44,9 +44,36 @@ func (c *checker) link() links {
 			} else if e, ok := n.(ast.Expr); ok && c.Var(e) != nil && c.carriesSignal(c.Var(e).Type()) {
 				l.join(c.Var(e), c.Holder(e, 0))
 			}
+			c.linkElement(l, n)
 		}
 	}
 	return l
+}
+
+// linkElement joins a map or a slice of signals to what is put in it or taken from it.
+func (c *checker) linkElement(l links, n ast.Node) {
+	switch n := n.(type) {
+	case *ast.IndexExpr:
+		if t := c.TypeOf(n); !source.IsChan(t) && !source.IsFunc(t) && !source.IsChan(holderType(c.Holder(n, 0))) {
+			return
+		}
+		l.join(c.Var(n.X), c.Holder(n, 0))
+		if value, ok := c.Assigned(n); ok {
+			l.join(c.Var(n.X), c.Var(value.Expr))
+		}
+	case *ast.RangeStmt:
+		if n.Value != nil && source.IsChan(c.TypeOf(n.Value)) {
+			l.join(c.Var(n.X), c.Var(n.Value))
+		}
+	}
+}
+
+// holderType returns the type of v, which may be nil.
+func holderType(v *types.Var) types.Type {
+	if v == nil {
+		return nil
+	}
+	return v.Type()
 }
 
 func (c *checker) linkCall(l links, call *ast.CallExpr) {
@@ -76,7 +103,8 @@ func (c *checker) carriesSignal(t types.Type) bool {
 
 // A stop is what a closer does, itself and through calls within the package.
 type stop struct {
-	links      links
+	closer     *source.Func
+	aliases    links
 	signals    []*types.Var
 	handshakes []*types.Var // unbuffered channels that it sends on, and so meets the worker at
 	changes    []*types.Var // fields that it sets or closes
@@ -90,7 +118,7 @@ func (s stop) signalled(v *types.Var) bool {
 }
 
 func (c *checker) stopOf(closer *source.Func, l links) stop {
-	s := stop{links: l, waits: c.Effects(source.Callee{Func: closer})&summary.Waits != 0}
+	s := stop{closer: closer, aliases: l, waits: c.Effects(source.Callee{Func: closer})&summary.Waits != 0}
 	for _, f := range c.reach(closer) {
 		for n := range source.Nodes(f.Body) {
 			switch n := n.(type) {
@@ -121,7 +149,7 @@ func (c *checker) stopOf(closer *source.Func, l links) stop {
 
 func (s *stop) signal(v *types.Var) {
 	if v != nil {
-		s.signals = append(s.signals, s.links.class(v)...)
+		s.signals = append(s.signals, s.aliases.class(v)...)
 	}
 }
 
@@ -133,11 +161,12 @@ func (c *checker) noteCall(s *stop, call *ast.CallExpr) {
 		s.signal(c.Var(call.Args[0]))
 	case c.Signature(call) == nil, callee.Func != nil:
 	case callee.Obj == nil:
-		// A function value is a cancel function, or else could do anything.
+		// A function value is a cancel function, a listener that is told of the close, or else
+		// a hook in a field, which could do anything.
 		fun := c.Var(call.Fun)
-		if fun != nil && slices.ContainsFunc(s.links.class(fun), c.isCancel) {
+		if fun != nil && slices.ContainsFunc(s.aliases.class(fun), c.isCancel) {
 			s.signal(fun)
-		} else {
+		} else if fun == nil || fun.IsField() {
 			s.waits = true
 		}
 	case short == "Lock":

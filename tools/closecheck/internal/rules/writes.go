@@ -25,16 +25,17 @@ type visit struct {
 type scan struct {
 	*checker
 	stop
+	harm  summary.Effect // the kind of write that it looks for
 	seen  map[visit]bool
 	found ast.Node
 }
 
 // lateWrite returns a write that the worker can make after stop has run, or nil.
-func (c *checker) lateWrite(w worker, stop stop) ast.Node {
+func (c *checker) lateWrite(w worker, stop stop, harm summary.Effect) ast.Node {
 	if w.body.Func == nil {
 		return w.start
 	}
-	s := scan{checker: c, stop: stop, seen: map[visit]bool{}}
+	s := scan{checker: c, stop: stop, harm: harm, seen: map[visit]bool{}}
 	if slices.ContainsFunc(c.reach(w.body.Func), s.keepsLock) {
 		return nil
 	}
@@ -45,7 +46,7 @@ func (c *checker) lateWrite(w worker, stop stop) ast.Node {
 // keepsLock reports whether f can return with a lock that the closer takes, as
 // the start of a transaction does. What that guards cannot be read off in order.
 func (s *scan) keepsLock(f *source.Func) bool {
-	return slices.ContainsFunc(s.locks, func(lock *types.Var) bool {
+	return slices.ContainsFunc(s.stop.locks, func(lock *types.Var) bool {
 		var last string
 		for _, call := range f.Calls {
 			callee := s.Callee(call.Fun)
@@ -163,7 +164,7 @@ func (s *scan) replies(handler ast.Node) bool {
 
 func (s *scan) call(call *ast.CallExpr, g *guard) {
 	callee := s.Callee(call.Fun)
-	if (callee.Recv != nil && slices.Contains(s.locks, s.Var(callee.Recv))) || s.isEmbeddedLock(callee) {
+	if (callee.Recv != nil && slices.Contains(s.stop.locks, s.Var(callee.Recv))) || s.isEmbeddedLock(callee) {
 		switch callee.Short() {
 		case "Lock", "RLock", "TryLock":
 			g.locked = true
@@ -172,12 +173,13 @@ func (s *scan) call(call *ast.CallExpr, g *guard) {
 			g.checked = false
 		}
 	}
-	writes := s.Own(call)&summary.Writes != 0
+	writes := s.Own(call)&s.harm != 0
 	for _, run := range s.Runs(call) {
 		switch v := (visit{run.Func, *g}); {
-		case s.Effects(run)&summary.Writes == 0:
+		case s.Effects(run)&s.harm == 0:
 		case run.Func == nil:
 			writes = true
+		case slices.ContainsFunc(run.Func.Calls, s.callsRecover): // it writes only after a panic
 		case !s.seen[v]:
 			s.seen[v] = true
 			s.read(run.Func.Body, &v.guard)
@@ -192,7 +194,9 @@ func (s *scan) call(call *ast.CallExpr, g *guard) {
 // isEmbeddedLock reports whether the callee belongs to a mutex that is embedded
 // in a type which the closer locks, under another receiver's name.
 func (s *scan) isEmbeddedLock(callee source.Callee) bool {
-	return callee.Recv != nil && slices.ContainsFunc(s.locks, func(lock *types.Var) bool {
+	return callee.Recv != nil && slices.ContainsFunc(s.stop.locks, func(lock *types.Var) bool {
 		return lock == nil || (!lock.IsField() && types.Identical(lock.Type(), s.TypeOf(callee.Recv)))
 	})
 }
+
+func (c *checker) callsRecover(call *ast.CallExpr) bool { return c.Builtin(call) == "recover" }

@@ -5,13 +5,14 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/afterclose/afterclose/tools/closecheck/internal/known"
 	"github.com/afterclose/afterclose/tools/closecheck/internal/source"
 )
 
 // An Effect is a set of things that a function may do, itself or through calls.
-type Effect uint8
+type Effect uint16
 
 // The effects.
 const (
@@ -22,6 +23,10 @@ const (
 	MakesDir                        // calls a test's TempDir, or gives the test to unknown code
 	Registers                       // calls a test's Cleanup
 	StartsWriter                    // starts a goroutine that writes
+	ChangesDir                      // creates, renames or removes a file; it comes with Writes
+	Notifies                        // announces by other means than a WaitGroup; it comes with Announces
+	Logs                            // calls a test's Log or Logf
+	Hijacks                         // takes a connection from an HTTP server, which then no longer waits for the handler
 )
 
 // Effects returns what a callee may do. Goroutines that it starts do not count.
@@ -36,7 +41,18 @@ func (p *Package) Effects(c source.Callee) Effect {
 	// Some loggers can open a file, but seldom do, and not among a test's files.
 	if known.HasWord(c.Short(), "info", "infof", "infoln", "warn", "warnf", "warning", "warningf", "error", "errorf",
 		"debug", "debugf", "fatal", "fatalf", "print", "printf", "println", "logf") {
-		effects &^= Writes
+		effects &^= Writes | ChangesDir
+	}
+	return effects
+}
+
+// Does returns the effects of one node, with those of the code that it calls.
+func (p *Package) Does(n ast.Node) Effect {
+	effects := p.Own(n)
+	if call, ok := n.(*ast.CallExpr); ok {
+		for _, callee := range p.Runs(call) {
+			effects |= p.Effects(callee)
+		}
 	}
 	return effects
 }
@@ -166,9 +182,9 @@ func (p *Package) Own(n ast.Node) Effect {
 	case *ast.AssignStmt, *ast.IncDecStmt:
 		return Acts
 	case *ast.SendStmt:
-		return Acts | Announces
+		return Acts | Announces | Notifies
 	case *ast.UnaryExpr:
-		if n.Op == token.ARROW && !p.Polls(n) && !p.isClock(n.X) {
+		if n.Op == token.ARROW && !p.Polls(n) && !p.IsClock(n.X) {
 			return Acts | Waits
 		}
 	case *ast.RangeStmt:
@@ -183,7 +199,7 @@ func (p *Package) Own(n ast.Node) Effect {
 
 func (p *Package) ownCall(call *ast.CallExpr) Effect {
 	if p.Builtin(call) == "close" {
-		return Announces
+		return Announces | Notifies
 	}
 	sig := p.Signature(call)
 	if sig == nil {
@@ -196,23 +212,33 @@ func (p *Package) ownCall(call *ast.CallExpr) Effect {
 		return MakesDir
 	case short == "Cleanup" && p.TestMethod(call) != "":
 		return Registers
+	case (short == "Log" || short == "Logf") && p.TestMethod(call) != "":
+		return Logs
+	case short == "Hijack" && sig.Results().Len() == 3:
+		return Hijacks
 	case p.writes(call, callee):
+		if p.changesDir(call, callee) {
+			return Writes | ChangesDir
+		}
 		return Writes
 	case callee.Dynamic() && p.TakesTest(call):
-		return MakesDir | Registers | Announces
+		return MakesDir | Registers | Announces | Notifies
 	case known.HasWord(short, "wait", "await", "acquire"), (short == "Sleep" || short == "Gosched") && p.InLoop(call):
 		return Waits
+	case callee.Name() == "sync.WaitGroup.Done":
+		return Announces
 	case short == "Done" && noResults, short == "Broadcast", short == "Signal", short == "Release":
-		return Announces
+		return Announces | Notifies
 	case callee.Obj == nil && callee.Func == nil && noResults: // a function value, such as a "done" callback
-		return Announces
+		return Announces | Notifies
 	case callee.Name() == known.Quiesce+".Owner.Close", callee.Name() == known.Quiesce+".Owner.Shutdown":
 		return Waits
 	}
 	return 0
 }
 
-func (p *Package) isClock(channel ast.Expr) bool {
+// IsClock reports whether a channel is a timer's or a ticker's.
+func (p *Package) IsClock(channel ast.Expr) bool {
 	t, ok := p.TypeOf(channel).Underlying().(*types.Chan)
 	return ok && known.TypeName(t.Elem()) == "time.Time"
 }
@@ -253,6 +279,15 @@ func (p *Package) writes(call *ast.CallExpr, callee source.Callee) bool {
 		return flags == nil || flags.String() != "0" // os.O_RDONLY
 	}
 	return true
+}
+
+// changesDir reports whether a call that writes also changes a directory's entries.
+func (p *Package) changesDir(call *ast.CallExpr, callee source.Callee) bool {
+	if callee.Short() == "OpenFile" {
+		// The value of the flag differs between systems, so this goes by its name.
+		return strings.Contains(types.ExprString(call.Args[min(1, len(call.Args)-1)]), "O_CREAT")
+	}
+	return known.Writes(callee.Name()) && !strings.Contains(callee.Name(), ".File.") && callee.Short() != "Truncate"
 }
 
 // isFile reports whether e is a file that is no standard stream or pipe, or a

@@ -17,13 +17,14 @@ import (
 
 // A fact summarises an exported function. Its fields are exported for gob.
 type fact struct {
-	Effects  Effect
-	Holds    known.Hold
-	Receiver Use
-	Params   []Use
-	Results  []Result
-	Spawns   []int
-	Cleanup  Cleanup
+	Effects   Effect
+	Holds     known.Hold
+	Receiver  Use
+	Params    []Use
+	Results   []Result
+	Spawns    []int
+	Cleanup   Cleanup
+	Straggler string // its place
 }
 
 func (*fact) AFact() {}
@@ -36,13 +37,14 @@ type Package struct {
 	*source.Index
 	*known.Config
 
-	facts    map[types.Object]*fact
-	effects  map[*source.Func]Effect
-	fates    memo[*types.Var, Use]
-	files    memo[*types.Var, bool]
-	holds    memo[*source.Func, known.Hold]
-	results  memo[resultOf, Result]
-	cleanups memo[*source.Func, Cleanup]
+	facts      map[types.Object]*fact
+	effects    map[*source.Func]Effect
+	fates      memo[*types.Var, Use]
+	files      memo[*types.Var, bool]
+	holds      memo[*source.Func, known.Hold]
+	results    memo[resultOf, Result]
+	cleanups   memo[*source.Func, Cleanup]
+	stragglers memo[*source.Func, Straggler]
 }
 
 // A Loader is the result of the analyzer. It puts off the work, which most of
@@ -88,7 +90,7 @@ func (p *Package) summarise(f *source.Func) *fact {
 	callee := source.Callee{Obj: f.Obj, Func: f}
 	s := &fact{
 		Effects: p.Effects(callee), Holds: p.Holds(callee), Receiver: p.receiver(callee),
-		Spawns: p.Spawns(callee), Cleanup: p.Cleanup(callee),
+		Spawns: p.Spawns(callee), Cleanup: p.Cleanup(callee), Straggler: p.Straggler(callee).Place,
 	}
 	for i := range f.Sig.Params().Len() {
 		s.Params = append(s.Params, p.param(callee, i))

@@ -30,7 +30,8 @@ type callersGoroutine struct{ quit chan int }
 
 func (c *callersGoroutine) Run()   { <-c.quit; save() }
 func (c *callersGoroutine) Close() { close(c.quit) }
-func run(c *callersGoroutine)      { go c.Run() }
+
+func run(c *callersGoroutine, wg *sync.WaitGroup) { wg.Go(c.Run) }
 
 type answering struct{ requests chan chan int }
 
@@ -110,3 +111,8 @@ func (x *transacting) Start() {
 
 func (x *transacting) Close() { x.mu.Lock(); defer x.mu.Unlock(); x.close() }
 func (x *transacting) close() { x.closed = true }
+
+type appends struct{ log *os.File }
+
+func (a *appends) Note()  { go a.log.WriteString("note") }
+func (a *appends) Close() { a.log.Close() }

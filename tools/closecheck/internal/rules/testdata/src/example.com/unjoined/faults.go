@@ -118,3 +118,29 @@ func open() func() {
 	go func() { <-ctx.Done(); save() }()
 	return func() { cancel() } // want `this function signals`
 }
+
+type neverSignals struct{ requests chan int }
+
+func (n *neverSignals) Rotate() {
+	go func() {
+		for range n.requests {
+			save()
+		}
+	}()
+}
+
+func (n *neverSignals) Close() {} // want `Close does not wait for the goroutine started at faults.go:125`
+
+type keyed struct{ quits map[string]chan int }
+
+func (k *keyed) Start(key string) {
+	quit := make(chan int)
+	k.quits[key] = quit
+	go func() { <-quit; save() }()
+}
+
+func (k *keyed) Stop(key string) { // want `Stop signals`
+	if quit, ok := k.quits[key]; ok {
+		close(quit)
+	}
+}

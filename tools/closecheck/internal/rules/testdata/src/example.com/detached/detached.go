@@ -1,0 +1,85 @@
+package detached
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"example.com/store"
+)
+
+func save() error { return os.WriteFile("state", nil, 0o600) }
+
+type Index struct{ mu sync.Mutex }
+
+func (x *Index) Add() {
+	go save() // want `nothing can wait for this goroutine, which writes at detached.go:12`
+}
+
+func Sweep(stop <-chan int, swept func()) {
+	go func() { // want `nothing can wait`
+		for {
+			select {
+			case <-stop:
+				return
+			case <-time.After(time.Second):
+				save()
+				swept()
+			}
+		}
+	}()
+}
+
+func ThroughWrappers() {
+	store.Background(func() { store.Save("dir") }) // want `nothing can wait`
+}
+
+func WithTimeout(ctx context.Context) error {
+	result := make(chan error, 1)
+	go func() { result <- save() }() // want `once WithTimeout gives up at detached.go:44, nothing can wait`
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func WaitsAfterTimeout(ctx context.Context) error {
+	result := make(chan error, 1)
+	go func() { result <- save() }()
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return <-result
+	}
+}
+
+func ReturnsChannel() <-chan int {
+	done := make(chan int)
+	go func() { defer close(done); save() }()
+	return done
+}
+
+func CallsBack(done func()) { go func() { save(); done() }() }
+
+func Counted(wg *sync.WaitGroup) { go func() { defer wg.Done(); save() }() }
+
+func (x *Index) HandsOverLock() {
+	x.mu.Lock()
+	go func() { defer x.mu.Unlock(); save() }()
+}
+
+func OnlyReads() { go os.ReadFile("state") }
+
+func OnSignal(signals chan os.Signal) { go func() { <-signals; save() }() }
+
+func saveCrash() {
+	if recover() != nil {
+		save()
+	}
+}
+
+func OnPanic() { go func() { defer saveCrash() }() }

@@ -1,0 +1,98 @@
+package lateuse
+
+import (
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"example.com/background"
+)
+
+func TestJoined(t *testing.T) {
+	var wg sync.WaitGroup
+	done := make(chan int)
+	wg.Go(func() { t.Log("grouped") })
+	go func() { defer close(done); t.Log("deferred") }()
+	go func() { t.Log("sent"); done <- 0 }()
+	<-done
+	wg.Wait()
+}
+
+func TestStuckIfItLogs(t *testing.T) {
+	done := make(chan int)
+	go func() {
+		if err := work(); err != nil {
+			t.Log(err)
+			return
+		}
+		close(done)
+	}()
+	<-done
+}
+
+func TestHandshake(t *testing.T) {
+	quit := make(chan int)
+	go func() { t.Log("before"); <-quit }()
+	quit <- 0
+}
+
+func TestPeerSeesIt(t *testing.T) {
+	ours, theirs := net.Pipe()
+	defer ours.Close()
+	defer theirs.Close()
+	go func() { t.Log("writing"); theirs.Write(nil) }()
+	go func() {
+		if _, err := theirs.Write(nil); err != nil {
+			t.Error(err)
+		}
+	}()
+	go func() {
+		if _, err := theirs.Read(nil); err != nil {
+			t.Log(err)
+			return
+		}
+		theirs.Write(nil)
+	}()
+	go func() {
+		if _, err := theirs.Write(nil); err != nil {
+			t.Log(err)
+		}
+	}()
+	ours.Read(nil)
+}
+
+func TestGuarded(t *testing.T) {
+	var ended atomic.Bool
+	defer ended.Store(true)
+	go func() {
+		if !ended.Load() {
+			t.Log("still running")
+		}
+	}()
+}
+
+func TestWatchdog(t *testing.T) {
+	done := make(chan int)
+	defer close(done)
+	go func() {
+		select {
+		case <-done:
+		case <-time.After(time.Minute):
+			t.Log("stuck")
+		}
+	}()
+}
+
+func TestHandlers(t *testing.T) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	http.HandleFunc("/plain", func(w http.ResponseWriter, r *http.Request) { t.Log("Close waits for this") })
+	http.HandleFunc("/counted", func(w http.ResponseWriter, r *http.Request) {
+		defer wg.Done()
+		background.Upgrade(w)
+		t.Log("counted")
+	})
+}
