@@ -85,12 +85,9 @@ func (a *Agent) startHeartbeat() error {
 	if err := a.owner.Defer(func() error { return a.heartbeat("stopped") }); err != nil {
 		return err
 	}
-	_, err := a.owner.Every(heartbeatPeriod, func(context.Context) error {
-		if err := a.heartbeat("running"); err != nil {
-			a.log.Warn("missed a heartbeat", "error", err) // returning it would stop the agent
-		}
-		return nil
-	})
+	beat := func(context.Context) error { return a.heartbeat("running") }
+	warn := func(err error) { a.log.Warn("missed a heartbeat", "error", err) }
+	_, err := a.owner.Every(heartbeatPeriod, quiesce.KeepGoing(beat, warn))
 	return err
 }
 

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
+	"sync/atomic"
 
 	"github.com/afterclose/afterclose/quiesce"
 	"github.com/afterclose/afterclose/quiesce/barrier"
+	"github.com/afterclose/afterclose/quiesce/serve"
 )
 
 // A Host serves an agent on a loopback port, to any local process.
@@ -18,6 +21,7 @@ type Host struct {
 	listener net.Listener
 	welcome  Welcome
 
+	hasFirst  atomic.Bool
 	firstGone chan struct{} // closed when the first connection has ended
 }
 
@@ -37,10 +41,10 @@ func Serve(agent *Agent, settingsFile string) (*Host, error) {
 		if err != nil {
 			return err
 		}
-		if err := closeOnStop(h.owner, h.listener); err != nil {
+		if err := serve.Conns(h.owner, h.listener, h.handle); err != nil {
 			return err
 		}
-		return h.owner.Go(h.serve)
+		return h.owner.Go(h.closeAgent)
 	})
 	if err != nil {
 		return nil, err
@@ -48,8 +52,8 @@ func Serve(agent *Agent, settingsFile string) (*Host, error) {
 	return h, nil
 }
 
-// closeOnStop closes c as soon as o begins to close, which ends an Accept or a
-// Read. A resource would be released only after the work that is blocked on it.
+// closeOnStop closes c as soon as o begins to close, which ends a Read or a
+// Write. A resource would be released only after the work that is blocked on it.
 func closeOnStop(o *quiesce.Owner, c io.Closer) error {
 	err := o.Go(func(ctx context.Context) error {
 		<-ctx.Done()
@@ -65,42 +69,28 @@ func closeOnStop(o *quiesce.Owner, c io.Closer) error {
 func (h *Host) Addr() string { return h.listener.Addr().String() }
 
 // Close returns once the connections have ended and the agent has closed.
-// Stopping the serving goroutine would not be enough, because that still writes.
+// To stop the host would not be enough, because the agent writes as it closes.
 func (h *Host) Close() error { return h.owner.Close() }
 
-// serve is the serving goroutine. It ends with the host or with the agent.
-func (h *Host) serve(ctx context.Context) error {
+// closeAgent does so when the host has drained its connections. If the agent ends first, it stops the host.
+func (h *Host) closeAgent(ctx context.Context) error {
 	defer context.AfterFunc(h.agent.owner.Context(), h.owner.Stop)()
-	err := h.accept()
-	if ctx.Err() != nil {
-		err = nil // the listener was closed on purpose
-	}
-	h.owner.Stop() // the agent waits for the connections, even if it was Accept that failed
-	return errors.Join(err, h.agent.Close())
+	<-ctx.Done()
+	return h.agent.Close()
 }
 
-func (h *Host) accept() error {
-	for gone := h.firstGone; ; gone = make(chan struct{}) {
-		conn, err := h.listener.Accept()
-		if err != nil {
-			return err
-		}
-		err = h.owner.Go(func(context.Context) error {
-			defer close(gone)
-			// The agent closes beside this goroutine, and must keep its log open for it.
-			if h.agent.owner.Enter() != nil {
-				return conn.Close()
-			}
-			defer h.agent.owner.Leave()
-			if err := h.converse(conn); err != nil {
-				barrier.Reach("lost")
-				h.agent.log.Warn("lost a client", "error", err) // returning it would stop the host
-			}
-			return nil
-		})
-		if err != nil {
-			return errors.Join(err, conn.Close())
-		}
+func (h *Host) handle(_ context.Context, conn net.Conn) {
+	if h.hasFirst.CompareAndSwap(false, true) {
+		defer close(h.firstGone)
+	}
+	// An agent that has failed closes beside this goroutine, and must keep its log open for it.
+	if h.agent.owner.Enter() != nil {
+		return
+	}
+	defer h.agent.owner.Leave()
+	if err := h.converse(conn); err != nil {
+		barrier.Reach("lost")
+		h.agent.log.Warn("lost a client", "error", err)
 	}
 }
 
@@ -108,7 +98,7 @@ func (h *Host) accept() error {
 func (h *Host) converse(conn net.Conn) error {
 	session, err := h.owner.Child()
 	if err != nil {
-		return conn.Close()
+		return nil // the host has run out of time
 	}
 	requests := newReceiver[request](conn)
 	responses := newSender[response](conn)
@@ -123,7 +113,8 @@ func (h *Host) converse(conn net.Conn) error {
 			})
 		}
 	}
-	if errors.Is(err, io.EOF) || session.Context().Err() != nil {
+	// A host that stops ends the input of each connection.
+	if errors.Is(err, io.EOF) || errors.Is(err, os.ErrDeadlineExceeded) || session.Context().Err() != nil {
 		err = nil
 	}
 	return errors.Join(err, session.Close())

@@ -62,7 +62,7 @@ func run(args []string) error {
 	}
 	switch command {
 	case "serve":
-		return serve(o, program)
+		return runHost(o, program)
 	case "worker":
 		exitWithLauncher()
 		return work(os.Stdin, os.Stdout)

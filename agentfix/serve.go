@@ -16,10 +16,10 @@ import (
 // reason to. Whoever waits for that derives its limit from this.
 const shutdownGrace = 10 * time.Second
 
-// serve is the host process. It prints its address and serves until it is asked
+// runHost is the host process. It prints its address and serves until it is asked
 // to stop. One that [Launch] started also ends with its launcher, and with its
 // first connection.
-func serve(o options, program Program) error {
+func runHost(o options, program Program) error {
 	// Start-up can be slow or stuck, so the tie comes before it.
 	ctx, owned := quiesce.Tie(o.grace)
 	ctx, stop := untilSignal(ctx)

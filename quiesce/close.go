@@ -5,20 +5,21 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 )
 
-// Close stops o, waits for all its work, and releases its resources. It returns
-// their failures, joined. Every call, from any goroutine, waits for the same
-// end and returns the same error.
+// Close runs o's stages, stops it, waits for all its work, and releases its resources.
+// It returns their failures, joined. Every call, from any goroutine, waits for the
+// same end and returns the same error.
 //
 // Work that calls its own owner's Close waits for itself. It calls [Owner.Stop]
 // instead.
 func (o *Owner) Close() error {
+	o.check()
 	o.mu.Lock()
 	o.collected = true
-	o.begin(errClosing)
-	if !o.finishing {
+	if o.hasStages() || o.isDraining() {
+		o.ask(errClosing)
+	} else if o.begin(errClosing); !o.finishing {
 		o.finishing = true
 		o.finish()
 	}
@@ -33,22 +34,28 @@ func (o *Owner) Close() error {
 // Shutdown is [Owner.Close] with a deadline. If ctx ends first, its error wraps
 // the [context.Cause], and names what remains and where each was started. Calls
 // in flight are only counted. Closing goes on, and no resource is released under
-// work that still runs.
+// work that still runs. If a stage had not ended, all is cancelled at once, and
+// Close fails too.
 func (o *Owner) Shutdown(ctx context.Context) error {
+	o.check()
 	defer context.AfterFunc(ctx, func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		o.changed.Broadcast()
 	})()
 	o.mu.Lock()
-	for o.stop(errClosing); !o.closed; o.changed.Wait() {
+	for o.ask(errClosing); !o.closed; o.changed.Wait() {
 		if ctx.Err() == nil {
 			continue
 		}
-		// With nothing to name, the end is only a few instructions away.
-		if lines := o.remains(); len(lines) > 0 {
+		if o.cutShort(ctx) {
 			defer o.mu.Unlock()
-			late := fmt.Errorf("quiesce: not closed: %w; what remains:\n\t%s", context.Cause(ctx), strings.Join(lines, "\n\t"))
+			return failure{o.failures()}
+		}
+		// With nothing to name, the end is only a few instructions away.
+		if lines := o.remains(true); len(lines) > 0 {
+			defer o.mu.Unlock()
+			late := fmt.Errorf("quiesce: not closed: %w; what remains%s", context.Cause(ctx), listed(lines))
 			return failure{join(late, o.failures())}
 		}
 	}
@@ -59,13 +66,15 @@ func (o *Owner) Shutdown(ctx context.Context) error {
 // Stop begins to close o, and returns without waiting, so any work can call it.
 // The closing runs to its end by itself. [Owner.Close] gives the result.
 func (o *Owner) Stop() {
+	o.check()
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.stop(errClosing)
+	o.ask(errClosing)
 }
 
 // The methods below need o.mu. An owner's lock comes before those of its children.
 
+// stop refuses work and cancels it, with no more waiting for stages.
 func (o *Owner) stop(cause error) {
 	if o.begin(cause); !o.finishing {
 		o.finishing = true
@@ -95,7 +104,8 @@ func (o *Owner) begin(cause error) {
 			child.mu.Unlock()
 		}
 	}
-	o.cancel(cause) // last, so that whoever it wakes is refused everywhere
+	o.changed.Broadcast() // for Wait
+	o.cancel(cause)       // last, so that whoever it wakes is refused everywhere
 }
 
 // finish takes o from closing to closed.

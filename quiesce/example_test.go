@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"net"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -49,29 +49,67 @@ func ExampleNew() {
 	// Output: quiesce: closed <nil>
 }
 
-// Accept takes no context, so a second goroutine closes the listener when
-// closing begins. Defer would do that only after Accept had returned.
 func ExampleOwner_Go() {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(err)
 	o := quiesce.New(context.Background())
 	check(o.Go(func(ctx context.Context) error {
 		<-ctx.Done()
-		return listener.Close()
-	}))
-	check(o.Go(func(ctx context.Context) error {
-		for {
-			conn, err := listener.Accept()
-			if errors.Is(err, net.ErrClosed) {
-				return ctx.Err()
-			} else if err != nil {
-				return err
-			}
-			_ = conn.Close()
-		}
+		return ctx.Err() // only an echo of closing, and so no failure
 	}))
 	fmt.Println(o.Close())
 	// Output: <nil>
+}
+
+func ExampleOwner_Drain() {
+	stage := func(text string) func(context.Context) error {
+		return func(context.Context) error { return say(text)() }
+	}
+	o := quiesce.New(context.Background())
+	check(o.Defer(say("flushed")))
+	check(o.Drain(stage("finished what was accepted")))
+	check(o.Drain(stage("stopped taking work")))
+	check(o.Close())
+	// Output:
+	// stopped taking work
+	// finished what was accepted
+	// flushed
+}
+
+// A worker queue. Close returns when each job that was accepted is done.
+func ExampleQueue() {
+	var total atomic.Int64
+	o := quiesce.New(context.Background())
+	queue := quiesce.NewQueue(o, 2, 100, func(_ context.Context, n int64) error {
+		total.Add(n)
+		return nil
+	})
+	for n := range int64(100) {
+		check(queue.Submit(context.Background(), n+1))
+	}
+	fmt.Println(o.Close(), total.Load())
+	fmt.Println(queue.Submit(context.Background(), 1))
+	// Output:
+	// <nil> 5050
+	// quiesce: closed
+}
+
+func ExampleKeepGoing() {
+	o := quiesce.New(context.Background())
+	tries := 0
+	refresh := func(context.Context) error {
+		tries++
+		if tries < 3 {
+			return errors.New("not yet")
+		}
+		o.Stop()
+		return nil
+	}
+	_, err := o.Every(time.Millisecond, quiesce.KeepGoing(refresh, func(err error) { fmt.Println(err) }))
+	check(err)
+	fmt.Println(o.Wait(time.Minute))
+	// Output:
+	// not yet
+	// not yet
+	// <nil>
 }
 
 func ExampleOwner_Enter() {

@@ -9,7 +9,7 @@ import (
 )
 
 // An Owner holds work and resources until it is closed. Make one with [New] or
-// [Owner.Child].
+// [Owner.Child]. A zero Owner panics when it is given work or closed, and says why.
 type Owner struct {
 	calls  gate
 	sites  atomic.Pointer[site] // a list, which grows under mu
@@ -22,7 +22,7 @@ type Owner struct {
 	unwatch func() bool     // ends the watch on outer
 
 	mu        sync.Mutex
-	changed   sync.Cond // broadcast when awaited reaches zero, and when closed
+	changed   sync.Cond // broadcast when closing begins, when awaited reaches zero, and when closed
 	closing   bool
 	finishing bool // some goroutine is taking it from closing to closed
 	closed    bool
@@ -40,6 +40,9 @@ type holdings struct {
 	nested    map[*Owner]int      // by order of birth; kept until their errors are collected
 	births    int
 	resources []resource // the last stays until it has been released
+
+	stages map[*stage]int // by order of birth; those of nested owners too
+	cause  error          // of its closing, once that has begun with stages
 }
 
 // holdings returns o.held, which it makes if need be. It needs o.mu.
@@ -73,10 +76,19 @@ func newOwner(ctx context.Context, parent *Owner) *Owner {
 	return o
 }
 
-// Context returns the context that owned work is given. It is cancelled when
-// closing begins. Its [context.Cause] is the failure that began it, the cause
+func (o *Owner) check() {
+	if o.ctx == nil {
+		panic("quiesce: this Owner is zero; make one with quiesce.New")
+	}
+}
+
+// Context returns the context that owned work is given. It is cancelled when closing
+// begins or, if there are stages, when those are over. Its [context.Cause] is the failure that began it, the cause
 // from the context given to [New], or one that wraps [ErrClosed].
-func (o *Owner) Context() context.Context { return o.ctx }
+func (o *Owner) Context() context.Context {
+	o.check()
+	return o.ctx
+}
 
 // Child returns an owner inside o. Closing o closes it too, and waits for it
 // before releasing any of o's resources. It can be closed earlier, and its
@@ -114,7 +126,7 @@ type resource struct {
 // release it.
 //
 // Something that work is blocked on, such as a listener, has to be closed sooner
-// than that. See the example for [Owner.Go].
+// than that: use package serve, or [Owner.Drain].
 //
 //go:noinline
 func (o *Owner) Defer(release func() error) error {

@@ -64,9 +64,10 @@ func (o *Owner) editSetups(edit func([]*setup) []*setup) {
 	o.setups.Store(&all)
 }
 
-// cancelled reports whether closing has begun, after beginning it if a context
+// cancelled reports whether o refuses work, after beginning to close it if a context
 // that governs o has ended. [context.AfterFunc] does so too, but a moment later.
 func (o *Owner) cancelled() bool {
+	o.check()
 	for p := o; p != nil; p = p.parent {
 		if p.outer != nil {
 			p.stopIfEnded(p.outer)
@@ -85,6 +86,6 @@ func (o *Owner) stopIfEnded(ctx context.Context) {
 		cause := context.Cause(ctx)
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		o.stop(cause)
+		o.ask(cause)
 	}
 }

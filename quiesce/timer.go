@@ -2,6 +2,7 @@ package quiesce
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -33,11 +34,25 @@ func (o *Owner) AfterFunc(d time.Duration, f func(ctx context.Context) error) (*
 }
 
 // Every calls f every d, and skips the ticks that pass during a call. Once
-// closing has begun it returns [ErrClosed].
+// closing has begun it returns [ErrClosed]. An error of f's stops o: see [KeepGoing].
 //
 //go:noinline
 func (o *Owner) Every(d time.Duration, f func(ctx context.Context) error) (*Timer, error) {
 	return (&Timer{site: o.siteAt("ticker's call", caller.PC()), f: f, repeats: true}).start(o, d)
+}
+
+// KeepGoing returns f for work that has to survive an error, such as that of [Owner.Every].
+// It hands each error to report, and so does not stop the owner. One that only says
+// that the work was cancelled is not reported, and a panic is not caught.
+func KeepGoing(f func(ctx context.Context) error, report func(error)) func(ctx context.Context) error {
+	return func(ctx context.Context) error {
+		err := f(ctx)
+		echoes := ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx)))
+		if err != nil && !echoes {
+			report(err)
+		}
+		return nil
+	}
 }
 
 func (t *Timer) start(o *Owner, d time.Duration) (*Timer, error) {

@@ -26,6 +26,14 @@ func (g *gate) shut() int {
 	return int(min(g.inside.Add(g.count.Add(shutBias)-shutBias), 1))
 }
 
+// len returns how many are inside.
+func (g *gate) len() int {
+	if count := g.count.Load(); count >= 0 {
+		return int(count)
+	}
+	return int(g.inside.Load())
+}
+
 // left finishes leaving a gate whose count has turned out negative.
 func (o *Owner) left(g *gate) {
 	if g.count.Load() > shutBias/2 {
@@ -146,6 +154,16 @@ func (s *site) run(f func(context.Context) error) {
 	returned = true
 }
 
+// runApart is run in a goroutine of its own, which it waits for. So runtime.Goexit, as in t.Fatal, ends only f.
+func (s *site) runApart(f func(context.Context) error) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		s.run(f)
+	}()
+	<-done
+}
+
 func (o *Owner) fail(err error) {
 	if o.isEcho(err) {
 		return
@@ -153,5 +171,5 @@ func (o *Owner) fail(err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.holdings().failures = append(o.held.failures, err)
-	o.stop(err)
+	o.ask(err)
 }

@@ -57,7 +57,8 @@ func openIn(
 	var handle windows.Handle
 	err = windows.NtCreateFile(&handle, access|windows.SYNCHRONIZE, &object, new(windows.IO_STATUS_BLOCK), nil,
 		windows.FILE_ATTRIBUTE_NORMAL, share, disposition, windows.FILE_SYNCHRONOUS_IO_NONALERT, 0, 0)
-	if status, failed := errors.AsType[windows.NTStatus](err); failed {
+	var status windows.NTStatus
+	if errors.As(err, &status) {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: status.Errno()}
 	}
 	return os.NewFile(uintptr(handle), path), nil

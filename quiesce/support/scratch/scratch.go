@@ -66,7 +66,8 @@ func tryName(base, name string) (*Dir, error) {
 
 // cause drops the random path from an error.
 func cause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+	var pathErr *fs.PathError
+	if errors.As(err, &pathErr) {
 		return pathErr.Err
 	}
 	return err
