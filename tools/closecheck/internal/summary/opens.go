@@ -216,6 +216,13 @@ func (p *Package) givesAway(f *source.Func, mention ast.Expr) bool {
 			if recv != nil && !f.Local(p.Root(recv)) {
 				return true
 			}
+			// As in serve.HTTP(o, srv, l), after which the owner closes the listener.
+			isOwner := func(arg ast.Expr) bool {
+				return !source.Contains(arg, mention.Pos()) && known.TypeName(p.TypeOf(arg)) == known.Quiesce+".Owner"
+			}
+			if slices.ContainsFunc(outer.Args, isOwner) {
+				return true
+			}
 			if use&Closed != 0 && use&Stored == 0 && !p.onFailure(f, outer.Fun) {
 				return true
 			}

@@ -104,3 +104,16 @@ func TestMain(m *testing.M) {
 func childMain() { store.Running() }
 
 func TestOwnerEndsWithTest(t *testing.T) { quiesce.New(t.Context()) }
+
+func hold(o *quiesce.Owner, f *os.File) { o.Defer(f.Close) }
+
+func ownedFile(o *quiesce.Owner) *os.File {
+	f, _ := os.Open("file")
+	hold(o, f)
+	return f
+}
+
+func TestHandedToOwner(t *testing.T) {
+	f := ownedFile(quiesce.New(t.Context()))
+	f.Name()
+}
