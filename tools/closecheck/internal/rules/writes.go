@@ -173,7 +173,8 @@ func (s *scan) call(call *ast.CallExpr, g *guard) {
 			g.checked = false
 		}
 	}
-	writes := s.Own(call)&s.harm != 0
+	// A late Sync changes nothing that anyone can see.
+	writes := s.Own(call)&s.harm != 0 && callee.Name() != "os.File.Sync"
 	for _, run := range s.Runs(call) {
 		switch v := (visit{run.Func, *g}); {
 		case s.Effects(run)&s.harm == 0:

@@ -116,3 +116,11 @@ type appends struct{ log *os.File }
 
 func (a *appends) Note()  { go a.log.WriteString("note") }
 func (a *appends) Close() { a.log.Close() }
+
+type syncs struct {
+	log  *os.File
+	quit chan int
+}
+
+func (s *syncs) Start() { go func() { <-s.quit; s.log.Sync() }() }
+func (s *syncs) Close() { close(s.quit) }
