@@ -3,7 +3,6 @@ package rules
 import (
 	"fmt"
 	"go/ast"
-	"go/types"
 	"slices"
 
 	"github.com/afterclose/afterclose/tools/closecheck/internal/known"
@@ -133,13 +132,16 @@ func (s *useSearch) isLikely(use *ast.CallExpr) bool {
 	if s.requiresNoError(use) && len(use.Args) > 1 {
 		failed = s.ErrorFrom(use.Args[1])
 	}
-	return failed != nil && (s.isOnlyExit(use, failed) || s.lastsUntilStopped(failed))
+	return failed != nil && (s.isOnlyExit(use, failed) || s.servesUntilClosed(failed))
 }
 
 // mayFailAtEnd reports whether a call can be under way when a passing test ends, and fail because of that.
 func (s *useSearch) mayFailAtEnd(call *ast.CallExpr) bool {
-	blocks := known.HasWord(s.Callee(call.Fun).Short(),
-		"read", "reader", "recv", "receive", "accept", "copy", "serve", "run", "wait")
+	callee := s.Callee(call.Fun)
+	reads := known.HasWord(callee.Short(), "read", "reader", "recv", "receive", "accept")
+	// Elsewhere, a function with such a name often returns nil when it is stopped.
+	runs := callee.Standard() && known.HasWord(callee.Short(), "copy", "serve", "wait")
+	blocks := reads || runs
 	if !blocks || s.InLoop(call) {
 		return blocks
 	}
@@ -203,23 +205,19 @@ func (c *checker) isOnlyExit(use, failed *ast.CallExpr) bool {
 	return false
 }
 
-// lastsUntilStopped reports whether a call such as Serve returns only because the starter ends it.
-func (s *useSearch) lastsUntilStopped(call *ast.CallExpr) bool {
+// servesUntilClosed reports whether a call is to a Serve of the standard library's,
+// which always returns an error, and the starter closes its server or its listener.
+func (s *useSearch) servesUntilClosed(call *ast.CallExpr) bool {
 	callee := s.Callee(call.Fun)
-	if !known.HasWord(callee.Short(), "serve", "run") {
+	if !callee.Standard() || !known.HasWord(callee.Short(), "serve") {
 		return false
 	}
-	var operands []*types.Var
-	for _, e := range append([]ast.Expr{callee.Recv}, call.Args...) {
-		if v := s.Var(e); v != nil {
-			operands = append(operands, s.links().class(v)...)
-		}
-	}
+	operands := append([]ast.Expr{callee.Recv}, call.Args...)
 	for end := range source.Only[*ast.CallExpr](ast.Preorder(s.starter.Body)) {
-		ender := s.Callee(end.Fun)
-		closes := s.IsCloser(ender.Obj) && slices.Contains(operands, s.Var(ender.Recv))
-		cancels := slices.Contains(operands, s.Var(end.Fun)) && s.isCancel(s.Var(end.Fun))
-		if closes || cancels {
+		closer := s.Callee(end.Fun)
+		closed := s.Var(closer.Recv)
+		isClosed := func(e ast.Expr) bool { return closed != nil && s.Var(e) == closed }
+		if s.IsCloser(closer.Obj) && slices.ContainsFunc(operands, isClosed) {
 			return true
 		}
 	}

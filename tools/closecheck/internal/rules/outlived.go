@@ -147,7 +147,7 @@ func (c *checker) awaitsAllGoroutines(f *source.Func) bool {
 	for call := range source.Only[*ast.CallExpr](ast.Preorder(top.Body)) {
 		name := c.Callee(call.Fun).Name()
 		name = name[strings.LastIndexByte(name, '/')+1:]
-		if known.HasWord(name, "synctest", "goleak", "leaktest", "leak", "leaks", "leaked", "goroutines") {
+		if known.HasWord(name, "synctest", "goleak", "leaktest", "leak", "leaks", "leaked", "goroutine", "goroutines") {
 			return true
 		}
 	}

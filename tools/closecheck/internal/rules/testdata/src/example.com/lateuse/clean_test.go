@@ -3,6 +3,7 @@ package lateuse
 import (
 	"net"
 	"net/http"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -95,4 +96,28 @@ func TestHandlers(t *testing.T) {
 		background.Upgrade(w)
 		t.Log("counted")
 	})
+}
+
+type service struct{}
+
+func (service) Serve() error { return nil }
+func (service) Close()       {}
+
+func TestServeMayReturnNil(t *testing.T) {
+	var s service
+	defer s.Close()
+	go func() {
+		if err := s.Serve(); err != nil {
+			t.Log(err)
+			t.Fail()
+		}
+	}()
+}
+
+func TestCountsGoroutines(t *testing.T) {
+	before := runtime.NumGoroutine()
+	go func() { t.Log("counted") }()
+	for runtime.NumGoroutine() > before {
+		runtime.Gosched()
+	}
 }
