@@ -20,4 +20,7 @@ require (
 
 require github.com/afterclose/afterclose/quiesce v0.0.0-20261231005956-43b93f67d9f8
 
-require golang.org/x/sync v0.25.0 // indirect
+require (
+	github.com/golangci/plugin-module-register v0.1.2 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+)

@@ -9,6 +9,7 @@ func quiesceMutations() []mutation {
 	const tree, group = "internal/proctree/proctree.go", "internal/proctree/group_unix.go"
 	const tie, output = "internal/proctree/tie_unix.go", "internal/proctree/output.go"
 	const order = "TestCloseWaitsAndThenReleasesInReverse"
+	const stages = "TestStagesRunInReverseBeforeAnythingIsCancelled"
 	return []mutation{
 		m("goroutines-not-awaited", order, "close.go", "o.awaited += s.shut()", "s.shut()"),
 		m("calls-not-awaited", order, "close.go", "o.awaited += o.calls.shut()", "o.calls.shut()"),
@@ -31,6 +32,13 @@ func quiesceMutations() []mutation {
 		m("failed-set-up-keeps-resources", "TestSetupIsAllOrNothing", "setup.go", "return join(err, o.Close())", "return err"),
 		m("cancelled-set-up-starts-more", "TestSetupIsAllOrNothing", "setup.go", "p.stopIfEnded(s.ctx)", "_ = s"),
 		m("closed-children-build-up", "TestRoundsLeaveNothing", "close.go", "delete(o.held.nested, child)", "_ = child"),
+
+		m("stages-first-in-first-out", stages, "drain.go", "stages[b] - stages[a]", "stages[a] - stages[b]"),
+		m("failure-skips-the-stages", stages, "work.go", "o.ask(err)", "o.stop(err)"),
+		m("signal-skips-the-stages", "TestServiceFinishesAllThatItHasAccepted", "setup.go", "o.ask(cause)", "o.stop(cause)"),
+		m("cancelled-stage-not-named", "TestDeadlineCancelsTheRestAndNamesIt", "drain.go", "o.held.failures = append(o.held.failures, failure{err})", "_ = err; o.held.failures = append(o.held.failures, deadline.Err())"),
+		m("dropped-job-is-no-failure", "TestAcceptedWorkIsNeverDroppedInSilence", "queue.go", "if waiting+len(running) == 0 {", "if true {"),
+		m("failed-job-swallowed", "TestFailedJobLosesNoOther", "queue.go", "return asFailure(err)", "return err"),
 
 		m("pending-timer-fires", "TestPendingTimerNeverFires", "timer.go", "t.due = time.Now().Add(d)", "t.due = time.Now().Add(d); time.AfterFunc(d, func() { t.f(o.ctx) })"),
 		m("running-timer-not-awaited", "TestRunningTimerIsAwaited", "timer.go", "t.site.run(t.call)", "t.site.run(func(ctx context.Context) error { go t.call(ctx); return nil })"),
