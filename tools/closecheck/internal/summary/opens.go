@@ -41,7 +41,7 @@ func (p *Package) Result(c source.Callee, i int) Result {
 	return p.results.get(resultOf{c.Func, i}, Result{}, func() Result {
 		t := c.Func.Sig.Results().At(i).Type()
 		closable := p.Closer(t) != nil || known.IsProcess(t) || len(p.Openers) > 0
-		if !closable || returnsFunc(c.Func) {
+		if !closable || returnsFunc(c.Func) || returnsOK(c.Func) {
 			return Result{}
 		}
 		return p.origins(c.Func, p.Returns(c.Func, i), nil)
@@ -52,6 +52,12 @@ func (p *Package) Result(c source.Callee, i int) Result {
 func returnsFunc(f *source.Func) bool {
 	results := slices.Collect(f.Sig.Results().Variables())
 	return slices.ContainsFunc(results, func(v *types.Var) bool { return source.IsFunc(v.Type()) })
+}
+
+// returnsOK reports whether a bool says if f has opened anything. Only errors are followed.
+func returnsOK(f *source.Func) bool {
+	results := f.Sig.Results()
+	return types.Identical(results.At(results.Len()-1).Type(), types.Typ[types.Bool])
 }
 
 // origins describes a value of f's that is one of several. It was reached

@@ -127,6 +127,10 @@ func (p *Package) selected(selector *ast.SelectorExpr) Use {
 	if p.IsCloser(method.Obj) || known.Ending(method.Short()) {
 		return Closed
 	}
+	// With no argument, what it deletes is the value itself.
+	if known.HasWord(method.Short(), "delete", "remove", "drop") && method.Obj.Signature().Params().Len() == 0 {
+		return Closed
+	}
 	// A method that closes a part and opens another is only changing parts.
 	use := p.receiver(method)
 	if use&Closed != 0 || (use&PartClosed != 0 && p.Holds(method) == 0) {

@@ -117,3 +117,34 @@ func TestHandedToOwner(t *testing.T) {
 	f := ownedFile(quiesce.New(t.Context()))
 	f.Name()
 }
+
+func tryOpen() (*os.File, bool) {
+	f, err := os.Open("file")
+	return f, err == nil
+}
+
+func TestOK(t *testing.T) {
+	f, ok := tryOpen()
+	if !ok {
+		return
+	}
+	f.Close()
+}
+
+type segment struct {
+	file  *os.File
+	store interface{ Erase() }
+}
+
+func newSegment() *segment {
+	f, _ := os.Open("file")
+	return &segment{file: f}
+}
+
+func (s *segment) Close()  { s.file.Close() }
+func (s *segment) Delete() { s.store.Erase() }
+
+func TestDeleted(t *testing.T) {
+	s := newSegment()
+	s.Delete()
+}
