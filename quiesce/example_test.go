@@ -281,7 +281,8 @@ func ExampleTie() {
 func ExamplePanicError() {
 	o := quiesce.New(context.Background())
 	check(o.Go(func(context.Context) error { panic("out of range") }))
-	if p, ok := errors.AsType[*quiesce.PanicError](o.Close()); ok {
+	var p *quiesce.PanicError
+	if errors.As(o.Close(), &p) {
 		fmt.Println(p.Value, len(p.Stack) > 0)
 	}
 	// Output: out of range true

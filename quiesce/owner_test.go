@@ -184,7 +184,8 @@ func TestPanicKeepsItsStack(t *testing.T) {
 			time.Sleep(time.Second)
 			err := o.Close()
 			wantIs(t, err, errA, errB)
-			if p, ok := errors.AsType[*quiesce.PanicError](err); !ok || !strings.Contains(string(p.Stack), "_test.explode(") {
+			var p *quiesce.PanicError
+			if !errors.As(err, &p) || !strings.Contains(string(p.Stack), "_test.explode(") {
 				t.Errorf("%s: got %v", name, err)
 			}
 		})

@@ -31,7 +31,8 @@ func start(t *testing.T, o *quiesce.Owner, cmd *exec.Cmd, grace time.Duration) *
 
 func wantStatus(t *testing.T, err error, status int) {
 	t.Helper()
-	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != status || errors.Is(err, quiesce.ErrKilled) {
+	var exit *exec.ExitError
+	if !errors.As(err, &exit) || exit.ExitCode() != status || errors.Is(err, quiesce.ErrKilled) {
 		t.Errorf("got %v, want status %d", err, status)
 	}
 }

@@ -121,7 +121,10 @@ func BenchmarkCatch(b *testing.B) {
 				}
 				write()
 			}()
-			return func() { closed.Store(new(time.Now())) }
+			return func() {
+				now := time.Now()
+				closed.Store(&now)
+			}
 		},
 	} {
 		b.Run(name, func(b *testing.B) {
