@@ -110,7 +110,8 @@ func (c *checker) isFurtherJob(n ast.Node) bool {
 func (c *checker) isEffect(f *source.Func, n ast.Node) bool {
 	if call, ok := n.(*ast.CallExpr); ok {
 		callee := c.Callee(call.Fun)
-		stores := strings.HasPrefix(callee.Name(), "sync/atomic.") && known.HasWord(callee.Short(), "add", "store", "swap")
+		atomic := strings.HasPrefix(callee.Name(), "sync/atomic.")
+		stores := atomic && known.HasWord(callee.Short(), "add", "store", "swap")
 		return stores || c.Does(call)&(summary.Writes|summary.Logs) != 0 || c.failsTest(call)
 	}
 	return c.setsShared(f, n)

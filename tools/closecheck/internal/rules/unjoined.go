@@ -61,7 +61,8 @@ func (c *checker) describe(closer *source.Func, w worker, write ast.Node, told b
 		format = "%s does not wait for the goroutine started at %s, so it can still write at %s"
 	}
 	if w.timer {
-		format = "%s stops the timer set at %s and does not wait for a callback that has begun, so it can still write at %s"
+		format = "%s stops the timer set at %s and does not wait for a callback that has begun, " +
+			"so it can still write at %s"
 	}
 	message := fmt.Sprintf(format, name, c.place(w.start.Pos()), c.place(write.Pos()))
 	return finding{"unjoined", at, message, w.start.Pos(), "nothing waits for this", nil}

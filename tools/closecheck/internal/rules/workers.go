@@ -201,7 +201,8 @@ func (c *checker) awaited(v *types.Var) bool {
 			switch parent := c.Parent(mention).(type) {
 			case *ast.Field, *ast.ValueSpec, *ast.SendStmt, *ast.BinaryExpr:
 			case *ast.SelectorExpr:
-				if !slices.Contains([]string{"Add", "Done", "Go", "TryGo", "AfterFunc", "Stop", "SetLimit"}, parent.Sel.Name) {
+				telling := []string{"Add", "Done", "Go", "TryGo", "AfterFunc", "Stop", "SetLimit"}
+				if !slices.Contains(telling, parent.Sel.Name) {
 					return true
 				}
 			case *ast.CallExpr:

@@ -26,7 +26,7 @@ const (
 	ChangesDir                      // creates, renames or removes a file; it comes with Writes
 	Notifies                        // announces by other means than a WaitGroup; it comes with Announces
 	Logs                            // calls a test's Log or Logf
-	Hijacks                         // takes a connection from an HTTP server, which then no longer waits for the handler
+	Hijacks                         // takes a connection from an HTTP server, which then forgets the handler
 )
 
 // Effects returns what a callee may do. Goroutines that it starts do not count.
