@@ -41,7 +41,7 @@ func (p *Package) Result(c source.Callee, i int) Result {
 	return p.results.get(resultOf{c.Func, i}, Result{}, func() Result {
 		t := c.Func.Sig.Results().At(i).Type()
 		closable := p.Closer(t) != nil || known.IsProcess(t) || len(p.Openers) > 0
-		if !closable || returnsFunc(c.Func) {
+		if !closable || returnsFunc(c.Func) || returnsOK(c.Func) {
 			return Result{}
 		}
 		return p.origins(c.Func, p.Returns(c.Func, i), nil)
@@ -52,6 +52,12 @@ func (p *Package) Result(c source.Callee, i int) Result {
 func returnsFunc(f *source.Func) bool {
 	results := slices.Collect(f.Sig.Results().Variables())
 	return slices.ContainsFunc(results, func(v *types.Var) bool { return source.IsFunc(v.Type()) })
+}
+
+// returnsOK reports whether a bool says if f has opened anything. Only errors are followed.
+func returnsOK(f *source.Func) bool {
+	results := f.Sig.Results()
+	return types.Identical(results.At(results.Len()-1).Type(), types.Typ[types.Bool])
 }
 
 // origins describes a value of f's that is one of several. It was reached
@@ -214,6 +220,13 @@ func (p *Package) givesAway(f *source.Func, mention ast.Expr) bool {
 		case *ast.CallExpr:
 			recv := p.Callee(outer.Fun).Recv
 			if recv != nil && !f.Local(p.Root(recv)) {
+				return true
+			}
+			// As in serve.HTTP(o, srv, l), after which the owner closes the listener.
+			isOwner := func(arg ast.Expr) bool {
+				return !source.Contains(arg, mention.Pos()) && known.TypeName(p.TypeOf(arg)) == known.Quiesce+".Owner"
+			}
+			if slices.ContainsFunc(outer.Args, isOwner) {
 				return true
 			}
 			if use&Closed != 0 && use&Stored == 0 && !p.onFailure(f, outer.Fun) {

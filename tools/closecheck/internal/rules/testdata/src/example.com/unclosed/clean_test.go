@@ -104,3 +104,47 @@ func TestMain(m *testing.M) {
 func childMain() { store.Running() }
 
 func TestOwnerEndsWithTest(t *testing.T) { quiesce.New(t.Context()) }
+
+func hold(o *quiesce.Owner, f *os.File) { o.Defer(f.Close) }
+
+func ownedFile(o *quiesce.Owner) *os.File {
+	f, _ := os.Open("file")
+	hold(o, f)
+	return f
+}
+
+func TestHandedToOwner(t *testing.T) {
+	f := ownedFile(quiesce.New(t.Context()))
+	f.Name()
+}
+
+func tryOpen() (*os.File, bool) {
+	f, err := os.Open("file")
+	return f, err == nil
+}
+
+func TestOK(t *testing.T) {
+	f, ok := tryOpen()
+	if !ok {
+		return
+	}
+	f.Close()
+}
+
+type segment struct {
+	file  *os.File
+	store interface{ Erase() }
+}
+
+func newSegment() *segment {
+	f, _ := os.Open("file")
+	return &segment{file: f}
+}
+
+func (s *segment) Close()  { s.file.Close() }
+func (s *segment) Delete() { s.store.Erase() }
+
+func TestDeleted(t *testing.T) {
+	s := newSegment()
+	s.Delete()
+}
