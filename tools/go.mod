@@ -8,7 +8,7 @@ require (
 	github.com/fsnotify/fsnotify v1.10.1
 	github.com/google/go-cmp v0.7.0
 	github.com/rogpeppe/go-internal v1.16.0
-	github.com/afterclose/afterclose/stress v0.0.0-20261231005956-43b93f67d9f8
+	github.com/afterclose/afterclose/stress v0.0.0-20261231020003-a94f255a2e42
 	github.com/yuin/goldmark v1.8.7
 	golang.org/x/mod v0.43.0
 	golang.org/x/sys v0.50.0
@@ -18,9 +18,9 @@ require (
 	gonum.org/v1/gonum v0.18.0
 )
 
-require github.com/afterclose/afterclose/quiesce v0.0.0-20261231005956-43b93f67d9f8
-
 require (
-	github.com/golangci/plugin-module-register v0.1.2 // indirect
-	golang.org/x/sync v0.25.0 // indirect
+	github.com/golangci/plugin-module-register v0.1.2
+	github.com/afterclose/afterclose/quiesce v0.0.0-20261231020003-a94f255a2e42
 )
+
+require golang.org/x/sync v0.25.0 // indirect
