@@ -76,7 +76,7 @@ func (m *Machine) spare(r *root, c trace.Call) bool {
 func (m *Machine) advance(r *root, c trace.Call) {
 	rm := r.removal
 	rm.last = m.now
-	if rm.putOff && c.Op == trace.Rmdir && m.world.Empty(c.Path) {
+	if rm.putOff && m.world.Empty(c.Path) {
 		m.pause(settling, r, c, rm.Owner)
 		return
 	}

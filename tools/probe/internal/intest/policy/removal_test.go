@@ -214,8 +214,8 @@ func TestWhoShouldHaveWaited(t *testing.T) {
 func TestWhatEndsAnAttempt(t *testing.T) {
 	test := func(w *world) trace.Actor { return w.test }
 	worker := func(w *world) trace.Actor { return w.worker }
-	pool := func(w *world) trace.Actor { return w.thread(1) }
 	child := func(w *world) trace.Actor { return w.start(w.test) }
+	pool := func(w *world) trace.Actor { return trace.Actor{Process: child(w).Process, Thread: 1} }
 	writes := func(w *world, a trace.Actor) { w.call(a, trace.Create, file) }
 	otherWrites := func(w *world, _ trace.Actor) { w.call(w.goroutine(3), trace.Create, file) }
 	otherRemoval := func(w *world, _ trace.Actor) {
