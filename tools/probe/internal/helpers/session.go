@@ -27,7 +27,7 @@ type Orders struct {
 	Picked  map[string][]string `json:"picked,omitempty"`   // by file, the only tests to run
 	DrainMS int64               `json:"drain_ms,omitempty"` // how long a test's end may wait for its timers
 	Survey  bool                `json:"survey,omitempty"`   // log the places for a pause, and the words of each failure
-	Brief   bool                `json:"-"`                  // a hidden run can name a finding in full, so save the stacks that only that takes
+	Brief   bool                `json:"-"`                  // save the stacks that a hidden run can take
 	Pauses  []Pause             `json:"pauses,omitempty"`
 	Trapped bool                `json:"-"` // an engine sees each process, so the line that starts one is of use
 }
