@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"sync/atomic"
 
 	"github.com/afterclose/afterclose/quiesce"
@@ -114,7 +113,7 @@ func (h *Host) converse(conn net.Conn) error {
 		}
 	}
 	// A host that stops ends the input of each connection.
-	if errors.Is(err, io.EOF) || errors.Is(err, os.ErrDeadlineExceeded) || session.Context().Err() != nil {
+	if errors.Is(err, io.EOF) || errors.Is(err, net.ErrClosed) || session.Context().Err() != nil {
 		err = nil
 	}
 	return errors.Join(err, session.Close())

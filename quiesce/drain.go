@@ -76,7 +76,8 @@ func (o *Owner) family() (family []*Owner) {
 //
 // Closing has so much grace. Then whatever remains is cancelled, and has as long again
 // to end, so that resources are still flushed. If any work was cut short or is still
-// there, the error names it, and wraps [context.DeadlineExceeded].
+// there, the error names it, and wraps [context.DeadlineExceeded]. Nothing is released under work
+// that ignores its context. With a grace of 0 there is no deadline.
 func (o *Owner) Wait(grace time.Duration) error {
 	o.check()
 	o.mu.Lock()
@@ -84,6 +85,9 @@ func (o *Owner) Wait(grace time.Duration) error {
 		o.changed.Wait()
 	}
 	o.mu.Unlock()
+	if grace == 0 {
+		return o.Close()
+	}
 	shutdown := func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), grace)
 		defer cancel()

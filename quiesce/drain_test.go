@@ -161,25 +161,73 @@ func TestStuckJobIsNamed(t *testing.T) {
 func TestFailedJobLosesNoOther(t *testing.T) {
 	inBubble(t, func(t *testing.T, o *quiesce.Owner) {
 		var d diary
-		var q *quiesce.Queue[string]
-		q = quiesce.NewQueue(o, 1, 10, func(ctx context.Context, job string) error {
+		var tooLate *quiesce.Queue[string]
+		q := quiesce.NewQueue(o, 1, 10, func(ctx context.Context, job string) error {
 			time.Sleep(time.Second)
 			switch job {
 			case "fails":
 				return errA
 			case "submits":
-				return q.Submit(ctx, "more")
+				return tooLate.Submit(ctx, "more")
 			}
 			return d.stage(job)(ctx)
 		})
+		tooLate = quiesce.NewQueue(o, 1, 10, func(context.Context, string) error { return nil })
 		for _, job := range []string{"a", "fails", "submits", "b"} {
 			must(t, q.Submit(t.Context(), job))
 		}
 		err := o.Wait(time.Hour)
 		wantIs(t, err, errA)
 		wantIs(t, err, quiesce.ErrClosed)
+		wantWords(t, err, "a queue takes no more jobs, from ", "TestFailedJobLosesNoOther", "before its queue")
 		d.want(t, "a b")
 	})
+}
+
+func TestJobCanAddOthersDuringTheStage(t *testing.T) {
+	inBubble(t, func(t *testing.T, o *quiesce.Owner) {
+		var d diary
+		var q *quiesce.Queue[string]
+		var kept context.Context
+		q = quiesce.NewQueue(o, 1, 1, func(ctx context.Context, job string) error {
+			kept = context.WithoutCancel(ctx)
+			err := d.stage(job)(ctx)
+			if len(job) < 3 {
+				err = q.Submit(ctx, job+"+")
+			}
+			return err
+		})
+		must(t, q.Submit(t.Context(), "a"))
+		o.Stop()
+		must(t, o.Wait(0))
+		d.want(t, "a a+ a++")
+		wantIs(t, q.Submit(kept, "b"), quiesce.ErrClosed)
+	})
+}
+
+func TestOnlyALastSubmitIsAFailure(t *testing.T) {
+	for _, last := range []bool{false, true} {
+		inBubble(t, func(t *testing.T, o *quiesce.Owner) {
+			q := quiesce.NewQueue(o, 1, 0, func(context.Context, int) error {
+				time.Sleep(time.Second)
+				return nil
+			})
+			must(t, o.Go(func(ctx context.Context) (err error) {
+				if last {
+					<-ctx.Done()
+					return q.Submit(context.Background(), 1)
+				}
+				for err == nil {
+					err = q.Submit(ctx, 1)
+				}
+				return err
+			}))
+			time.Sleep(time.Millisecond)
+			if err := o.Close(); (err != nil) != last {
+				t.Errorf("last: %v; Close gave %v", last, err)
+			}
+		})
+	}
 }
 
 func TestSubmitWaitsForRoom(t *testing.T) {
@@ -205,7 +253,7 @@ func TestAcceptedWorkIsNeverDroppedInSilence(t *testing.T) {
 		ms := func(name string) time.Duration {
 			return time.Duration(rapid.IntRange(0, 20).Draw(t, name)) * time.Millisecond
 		}
-		work, stopAt, grace, gap := ms("work"), ms("stop"), 3*ms("grace"), ms("gap")/4
+		work, stopAt, grace, gap := ms("work"), ms("stop"), 1+3*ms("grace"), ms("gap")/4
 		workers, size, nested := rapid.IntRange(1, 3).Draw(t, "workers"), rapid.IntRange(0, 4).Draw(t, "size"), rapid.Bool().Draw(t, "nested")
 		rapid.SyncTest(t, func(t *rapid.T) {
 			var accepted, done diary
@@ -236,7 +284,7 @@ func TestAcceptedWorkIsNeverDroppedInSilence(t *testing.T) {
 			clients.Wait()
 			err := o.Close()
 			lost := len(done.words) < len(accepted.words)
-			if (lost && (err == nil || waited == nil)) || (grace > 10*work && err != nil) {
+			if (lost && (err == nil || waited == nil)) || (grace > 1+10*work && err != nil) {
 				t.Errorf("%d of %d were done, with the errors %v and %v", len(done.words), len(accepted.words), waited, err)
 			}
 			_ = root.Close() // its error is o's
@@ -261,6 +309,7 @@ func TestZeroOwnerSaysWhatIsWrong(t *testing.T) {
 		"Defer": func(o *quiesce.Owner) { _ = o.Defer(nil) },
 		"Close": func(o *quiesce.Owner) { _ = o.Close() },
 		"Stop":  (*quiesce.Owner).Stop,
+		"Queue": func(*quiesce.Owner) { _ = new(quiesce.Queue[int]).Submit(t.Context(), 1) },
 		"Wait":  func(o *quiesce.Owner) { _ = o.Wait(0) },
 	} {
 		func() {

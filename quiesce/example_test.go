@@ -86,10 +86,10 @@ func ExampleQueue() {
 		check(queue.Submit(context.Background(), n+1))
 	}
 	fmt.Println(o.Close(), total.Load())
-	fmt.Println(queue.Submit(context.Background(), 1))
+	fmt.Println(errors.Is(queue.Submit(context.Background(), 1), quiesce.ErrClosed))
 	// Output:
 	// <nil> 5050
-	// quiesce: closed
+	// true
 }
 
 func ExampleKeepGoing() {

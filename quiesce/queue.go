@@ -2,6 +2,7 @@ package quiesce
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -17,10 +18,11 @@ import (
 // cancelled, the others are dropped, and the error of Close says so.
 type Queue[T any] struct {
 	owner  *Owner
+	pc     uintptr // of the call that made it
 	handle func(context.Context, T) error
 	room   chan struct{} // has an element for each job that waits or runs
 	jobs   chan *job[T]
-	shut   chan struct{} // closed when it refuses jobs
+	shut   chan struct{} // closed when it refuses jobs, but for those of its own jobs
 	empty  chan struct{} // closed when it has then done them all
 
 	mu      sync.Mutex
@@ -47,10 +49,10 @@ func NewQueue[T any](o *Owner, workers, size int, handle func(ctx context.Contex
 		panic(fmt.Sprintf("quiesce: a queue cannot have %d workers and a size of %d", workers, size))
 	}
 	q := &Queue[T]{
-		owner: o, handle: handle, shut: make(chan struct{}), empty: make(chan struct{}),
+		owner: o, pc: caller.PC(), handle: handle, shut: make(chan struct{}), empty: make(chan struct{}),
 		room: make(chan struct{}, workers+size), jobs: make(chan *job[T], workers+size),
 	}
-	at := o.siteAt("queue's goroutine", caller.PC())
+	at := o.siteAt("part of a queue", q.pc)
 	if o.addStage(at, q.drain) != nil {
 		close(q.shut)
 		return q
@@ -68,15 +70,25 @@ func NewQueue[T any](o *Owner, workers, size int, handle func(ctx context.Contex
 // is done before Close returns, or else Close fails. It returns [ErrClosed] once the
 // queue's stage has begun, and the cause of ctx if that ends first. The job does not get ctx.
 //
+// A job of the queue's own, which passes its context on, can still add others during the stage.
+// There must be room for them, or it waits for itself.
+//
 // The error for a job that is cut short gives the line of its Submit, and its String if it has one.
 func (q *Queue[T]) Submit(ctx context.Context, value T) error {
+	if q.owner == nil {
+		panic("quiesce: this Queue is zero; make one with quiesce.NewQueue")
+	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	shut := q.shut
+	if ctx.Value(q) != nil {
+		shut = q.empty // which comes only after that job
+	}
 	select {
 	case q.room <- struct{}{}:
-	case <-q.shut:
-		return refusal{q.owner}
+	case <-shut:
+		return q.refuse(ctx)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -84,19 +96,32 @@ func (q *Queue[T]) Submit(ctx context.Context, value T) error {
 	runtime.Callers(2, pc[:]) // unlike caller.PC, it sees through the wrapper of a generic method
 	at := q.owner.siteAt("job", pc[0])
 	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.isShut() || at == nil || !at.enter() {
-		<-q.room
-		return refusal{q.owner}
+	accepted := !isClosed(shut) && at != nil && at.enter()
+	if accepted {
+		q.waiting++
+		q.jobs <- &job[T]{value, at}
 	}
-	q.waiting++
-	q.jobs <- &job[T]{value, at}
+	q.mu.Unlock()
+	if !accepted {
+		<-q.room
+		return q.refuse(ctx)
+	}
 	return nil
 }
 
-func (q *Queue[T]) isShut() bool {
+// refuse returns the error for a job that is not accepted. From work that has yet to be cancelled, such as a
+// ticker's, that is an echo of closing. Work that submits after it has been is handing in the last of what it had.
+func (q *Queue[T]) refuse(ctx context.Context) error {
+	const format = "%w: a queue takes no more jobs%s"
+	if q.owner.ctx.Err() == nil || ctx.Err() != nil {
+		return fmt.Errorf(format, refusal{q.owner}, from(q.pc))
+	}
+	return failure{fmt.Errorf(format, ErrClosed, from(q.pc))}
+}
+
+func isClosed(c chan struct{}) bool {
 	select {
-	case <-q.shut:
+	case <-c:
 		return true
 	default:
 		return false
@@ -120,9 +145,12 @@ func (q *Queue[T]) do(ctx context.Context, j *job[T]) error {
 	q.running = append(q.running, j)
 	q.mu.Unlock()
 	defer q.end(ctx, j)
-	err := q.handle(ctx, j.value)
+	err := q.handle(context.WithValue(ctx, q, true), j.value)
 	if ctx.Err() != nil {
 		return err // an echo, perhaps, beside the error of drain
+	}
+	if errors.Is(err, ErrClosed) {
+		err = fmt.Errorf("%w; make what a job uses before its queue, so that it closes later", err)
 	}
 	return asFailure(err) // even a refusal, since the job is then not done
 }
@@ -139,7 +167,7 @@ func (q *Queue[T]) end(ctx context.Context, j *job[T]) {
 
 // noteIfEmpty needs q.mu.
 func (q *Queue[T]) noteIfEmpty() {
-	if q.isShut() && q.waiting+len(q.running) == 0 {
+	if isClosed(q.shut) && q.waiting+len(q.running) == 0 {
 		close(q.empty)
 	}
 }
@@ -148,7 +176,6 @@ func (q *Queue[T]) noteIfEmpty() {
 func (q *Queue[T]) drain(ctx context.Context) error {
 	q.mu.Lock()
 	close(q.shut)
-	close(q.jobs)
 	q.noteIfEmpty()
 	q.mu.Unlock()
 	select {
@@ -157,7 +184,9 @@ func (q *Queue[T]) drain(ctx context.Context) error {
 	}
 
 	q.mu.Lock()
-	waiting, running := q.waiting, slices.Clone(q.running)
+	close(q.jobs) // by now each job is refused: the queue is empty, or its owner has shut its gates
+	waiting := q.waiting
+	running := slices.Clone(q.running)
 	q.mu.Unlock()
 	if waiting+len(running) == 0 {
 		return nil

@@ -123,7 +123,8 @@ func (s *site) find(pc uintptr) *site {
 // Close. Once closing has begun, an error that only echoes it is no failure:
 // [context.Canceled], the context's cause, or a refusal to start something in o
 // or in an owner that holds o. Any other [ErrClosed] may stand for a lost write,
-// and is a failure: that of Enter, a [Dir], a debounced request or another owner.
+// and is a failure: that of Enter, a [Dir], a debounced request, another owner,
+// or a [Queue.Submit] that follows the cancellation.
 //
 //go:noinline
 func (o *Owner) Go(f func(ctx context.Context) error) error {

@@ -15,12 +15,15 @@ const acceptPause = 100 * time.Millisecond
 
 // Conns calls handle for each connection to l, in a goroutine of o's, and then closes the connection.
 //
-// Its stage closes l and ends the input of each connection, so that a Read fails while a reply can
-// still be written. It then waits for the handlers. If the deadline passes first, their
-// context ends, their connections are closed, and the error of Close names them.
+// Its stage closes l and ends the input of each connection. What has arrived can still be read, and a
+// reply can be written, but a Read that would wait fails with [net.ErrClosed], and never with io.EOF. It then
+// waits for the handlers. If the deadline passes first, their context ends, their connections are closed,
+// and the error of Close names them.
 //
-// One client's trouble must not stop the server, so handle returns no error. Conns takes
-// l over in any case. If o refuses work, it closes l and returns [quiesce.ErrClosed].
+// handle gets a wrapper, whose method NetConn() net.Conn returns the connection that l gave. One client's
+// trouble must not stop the server, so handle returns no error. A panic does stop o, as in any of its work.
+//
+// Conns takes l over in any case. If o refuses work, it closes l and returns [quiesce.ErrClosed].
 func Conns(o *quiesce.Owner, l net.Listener, handle func(ctx context.Context, conn net.Conn)) error {
 	busy := newTally(o.Context())
 	serveOne := func(conn net.Conn) {
@@ -42,7 +45,7 @@ func Conns(o *quiesce.Owner, l net.Listener, handle func(ctx context.Context, co
 			var passing interface{ Temporary() bool }
 			switch {
 			case err == nil:
-				serveOne(conn)
+				serveOne(&stoppable{Conn: conn})
 			case errors.As(err, &passing) && passing.Temporary():
 				time.Sleep(acceptPause)
 			default:

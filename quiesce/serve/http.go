@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
+	"sync"
 
 	"github.com/afterclose/afterclose/quiesce"
 )
@@ -18,13 +20,18 @@ import (
 // returned and they have been closed. If the deadline passes first, each request's context ends,
 // all connections are closed, and the error of Close names what was cut short.
 //
+// A request that has no end of its own, such as a stream of events, needs [http.Server.RegisterOnShutdown]
+// to tell it. A goroutine that a handler starts, as [http.TimeoutHandler] does, is not owned:
+// have it call [quiesce.Owner.Enter].
+//
 // HTTP takes srv and l over, and wraps the Handler, ConnState and BaseContext of srv. If
 // serving fails, that stops o. If o refuses work, HTTP closes l and returns [quiesce.ErrClosed].
 func HTTP(o *quiesce.Owner, srv *http.Server, l net.Listener) error {
-	busy := newTally(o.Context())
-	srv.Handler = counted(o, busy, srv.Handler)
-	srv.ConnState = noteHijacks(busy, srv.ConnState)
+	s := &server{owner: o, busy: newTally(o.Context()), silent: newSilent()}
+	srv.Handler = s.counted(srv.Handler)
+	srv.ConnState = s.noteStates(srv.ConnState)
 	srv.BaseContext = endingWith(o.Context(), srv.BaseContext)
+	srv.RegisterOnShutdown(s.silent.closeAll)
 	loop := func() error { return srv.Serve(l) }
 	return start(o, l, loop, func(ctx context.Context, _ <-chan struct{}) error {
 		err := srv.Shutdown(ctx)
@@ -34,32 +41,52 @@ func HTTP(o *quiesce.Owner, srv *http.Server, l net.Listener) error {
 		if errors.Is(err, net.ErrClosed) { // the loop has said so
 			err = nil
 		}
-		return errors.Join(err, busy.finish(l.Addr()))
+		return errors.Join(err, s.busy.finish(l.Addr()))
 	})
 }
 
-func counted(o *quiesce.Owner, busy *tally, next http.Handler) http.Handler {
+// A server is what HTTP knows of the connections and requests.
+type server struct {
+	owner  *quiesce.Owner
+	busy   *tally
+	silent *silent
+	h2c    sync.Map // has the address of each client whose request begins HTTP/2 with no TLS
+}
+
+func (s *server) counted(next http.Handler) http.Handler {
 	if next == nil {
 		next = http.DefaultServeMux
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// The stage may give up on a handler, but o releases nothing under it.
-		if o.Enter() != nil {
+		// The stage may give up on a handler, but the owner releases nothing under it.
+		if s.owner.Enter() != nil {
 			http.Error(w, "the server is closing", http.StatusServiceUnavailable)
 			return
 		}
-		defer o.Leave()
+		defer s.owner.Leave()
 		work := &task{name: r.Method + " " + r.URL.EscapedPath()} // a query may hold a secret
-		busy.add(work)
-		defer busy.remove(work)
+		s.busy.add(work)
+		defer s.busy.remove(work)
+		// x/net's package h2c hijacks such a connection, and serves its requests out of our sight.
+		if r.Method == "PRI" || strings.EqualFold(r.Header.Get("Upgrade"), "h2c") {
+			s.h2c.Store(r.RemoteAddr, true)
+			defer s.h2c.Delete(r.RemoteAddr)
+		}
 		next.ServeHTTP(w, r)
 	})
 }
 
-func noteHijacks(busy *tally, next func(net.Conn, http.ConnState)) func(net.Conn, http.ConnState) {
+func (s *server) noteStates(next func(net.Conn, http.ConnState)) func(net.Conn, http.ConnState) {
 	return func(conn net.Conn, state http.ConnState) {
+		s.silent.note(conn, state == http.StateNew)
 		if state == http.StateHijacked {
-			busy.add(&task{name: fmt.Sprint("the hijacked connection from ", conn.RemoteAddr()), conn: conn, unwatched: true})
+			client := fmt.Sprint(conn.RemoteAddr())
+			work := &task{name: "the hijacked connection from " + client, conn: conn, unwatched: true}
+			_, work.keepsInput = s.h2c.Load(client)
+			if work.keepsInput {
+				work.name += ", whose HTTP/2 only Server.Protocols can drain"
+			}
+			s.busy.add(work)
 		}
 		if next != nil {
 			next(conn, state)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/afterclose/afterclose/quiesce"
@@ -155,6 +156,79 @@ func TestStuckConnectionIsClosedAndNamed(t *testing.T) {
 	_, err := request(t, l, "/").ReadByte()
 	must(t, err)
 	wantText(t, expire(t, o), "the connection from 127.0.0.1")
+}
+
+func TestInputThatIsCutOffDoesNotLookComplete(t *testing.T) {
+	o, l := quiesce.New(context.Background()), listen(t)
+	must(t, serve.Conns(o, l, func(_ context.Context, conn net.Conn) {
+		_, _ = conn.Read(make([]byte, 1))
+		fmt.Fprintf(conn, "%T\n", conn.(interface{ NetConn() net.Conn }).NetConn())
+		_, err := io.ReadAll(conn)
+		fmt.Fprint(conn, errors.Is(err, net.ErrClosed))
+	}))
+	reply := request(t, l, "/")
+	accepted, err := reply.ReadString('\n')
+	must(t, errors.Join(err, o.Close()))
+	if got := accepted + rest(reply); got != "*net.TCPConn\ntrue" {
+		t.Errorf("got %q", got)
+	}
+}
+
+// A pipes is a listener that works in a synctest bubble.
+type pipes chan net.Conn
+
+func (p pipes) Accept() (net.Conn, error) {
+	if conn, open := <-p; open {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func (p pipes) Close() error { close(p); return nil }
+func (pipes) Addr() net.Addr { return new(net.TCPAddr) }
+
+func TestConnectionWithNoRequestIsNotWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o, l := quiesce.New(context.Background()), make(pipes)
+		must(t, serve.HTTP(o, new(http.Server), l))
+		_, silent := net.Pipe()
+		l <- silent
+		client, odd := net.Pipe()
+		l <- struct {
+			net.Conn
+			notComparable func()
+		}{Conn: odd}
+		must(t, client.Close())
+		synctest.Wait()
+		o.Stop()
+		must(t, o.Wait(time.Second))
+	})
+}
+
+func TestHijackedHTTP2KeepsItsInput(t *testing.T) {
+	o, l := newServer(t, new(http.Server), func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack() // HTTP/1.1 can
+		defer conn.Close()                                   //nolint:errcheck // the client checks what it got
+		fmt.Fprintln(conn, "hello")
+		_, _ = io.Copy(conn, conn)
+	})
+	h2c, err := net.Dial("tcp", l.Addr().String())
+	must(t, err)
+	defer h2c.Close() //nolint:errcheck // the server has
+	fmt.Fprint(h2c, "PRI * HTTP/2.0\r\n\r\n")
+	echo := bufio.NewScanner(h2c)
+	echo.Scan()
+	other := request(t, l, "/")
+	_, err = other.ReadByte()
+	must(t, err)
+
+	o.Stop()
+	rest(other) // so the stage has come to the hijacked connections
+	fmt.Fprintln(h2c, "more")
+	if echo.Scan(); echo.Text() != "more" {
+		t.Errorf("got %q", echo.Text())
+	}
+	wantText(t, expire(t, o), "Server.Protocols")
 }
 
 var servers = map[string]func(*quiesce.Owner, net.Listener) error{

@@ -12,9 +12,10 @@ import (
 
 // A task is a request that is being answered, or a connection.
 type task struct {
-	name      string
-	conn      net.Conn // nil for a request
-	unwatched bool     // nothing says when it ends, so it has once conn is closed
+	name       string
+	conn       net.Conn // nil for a request
+	keepsInput bool     // it carries requests that we cannot see, which an end of input would kill
+	unwatched  bool     // nothing says when it ends, so it has once conn is closed
 }
 
 const (
@@ -51,7 +52,7 @@ func (t *tally) add(work *task) {
 	case work.conn == nil:
 	case t.ctx.Err() != nil:
 		_ = work.conn.Close() // the stage has given up
-	case t.draining:
+	case t.draining && !work.keepsInput:
 		endInput(work.conn)
 	}
 }
@@ -90,7 +91,7 @@ func (t *tally) finish(address net.Addr) error {
 	defer t.mu.Unlock()
 	t.draining = true
 	for work := range t.tasks {
-		if work.conn != nil {
+		if work.conn != nil && !work.keepsInput {
 			endInput(work.conn)
 		}
 	}
