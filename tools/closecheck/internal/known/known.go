@@ -131,6 +131,18 @@ func Prints(name string) bool {
 	return false
 }
 
+// Logs reports whether a method of this name is a logger's way to write a line.
+func Logs(method string) bool {
+	level := strings.ToLower(method)
+	for _, suffix := range []string{"context", "f", "w", "ln"} {
+		level = strings.TrimSuffix(level, suffix)
+	}
+	return slices.Contains([]string{"debug", "info", "warn", "warning", "error", "log", "print", "msg"}, level)
+}
+
+// NamesLog reports whether a type or a variable of this name is a logger.
+func NamesLog(name string) bool { return HasWord(name, "log", "logf", "logger", "logging") }
+
 // Exits reports whether the named function ends the process or the goroutine.
 func Exits(name string) bool {
 	switch name {

@@ -16,23 +16,22 @@ import (
 func (c *checker) earlyDone() {
 	for _, w := range c.workers() {
 		if done, effect := c.doneTooEarly(w); done != nil {
-			message := fmt.Sprintf("%s comes before the goroutine's last effect at %s, so Wait can return without it",
-				types.ExprString(done.Fun), c.place(effect.Pos()))
-			c.add(finding{"earlydone", done, message, effect.Pos(), "this runs after Done", nil})
+			message := fmt.Sprintf("%s comes before the goroutine's last effect at %s, so a wait can end without that",
+				types.ExprString(done), c.place(effect.Pos()))
+			c.add(finding{"earlydone", done, message, effect.Pos(), "this runs afterwards", nil})
 		}
 	}
 }
 
-// doneTooEarly returns a Done that stands for the worker's end, and an effect that follows it.
+// doneTooEarly returns a Done or a close that stands for the worker's end, and an effect that follows it.
 func (c *checker) doneTooEarly(w worker) (*ast.CallExpr, ast.Node) {
 	f := w.body.Func
 	if f == nil || w.grouped {
 		return nil, nil
 	}
 	for _, done := range f.Calls {
-		callee := c.Callee(done.Fun)
-		group := c.Var(callee.Recv)
-		if callee.Name() != "sync.WaitGroup.Done" || group == nil || c.InLoop(done) || !c.awaited(group) {
+		group := c.endMarker(done)
+		if group == nil || c.InLoop(done) || !c.awaited(group) {
 			continue
 		}
 		if !c.deferred(done) && !c.followsWork(f, done, group) {
@@ -43,6 +42,22 @@ func (c *checker) doneTooEarly(w worker) (*ast.CallExpr, ast.Node) {
 		}
 	}
 	return nil, nil
+}
+
+// endMarker returns the WaitGroup that a call counts down, or the channel with no values that it closes, or nil.
+// Only a deferred close is sure to stand for the end.
+func (c *checker) endMarker(call *ast.CallExpr) *types.Var {
+	if callee := c.Callee(call.Fun); callee.Name() == "sync.WaitGroup.Done" {
+		return c.Var(callee.Recv)
+	}
+	if c.Builtin(call) != "close" || !c.deferred(call) {
+		return nil
+	}
+	channel, ok := c.TypeOf(call.Args[0]).Underlying().(*types.Chan)
+	if !ok || !types.Identical(channel.Elem(), types.NewStruct(nil, nil)) {
+		return nil
+	}
+	return c.Var(call.Args[0])
 }
 
 // followsWork reports whether a Done means "finished". One at the top of a goroutine means "started".
@@ -100,7 +115,7 @@ func (c *checker) isFurtherJob(n ast.Node) bool {
 		if c.Builtin(n) == "recover" || c.Callee(n.Fun).Name() == "time.Sleep" {
 			return true
 		}
-		if c.Does(n)&(summary.Writes|summary.Logs) == 0 && !c.isQuiet(n) && !c.isBookkeeping(n) {
+		if !c.isOutput(n) && !c.isQuiet(n) && !c.isBookkeeping(n) {
 			return true
 		}
 	}
@@ -112,9 +127,14 @@ func (c *checker) isEffect(f *source.Func, n ast.Node) bool {
 		callee := c.Callee(call.Fun)
 		atomic := strings.HasPrefix(callee.Name(), "sync/atomic.")
 		stores := atomic && known.HasWord(callee.Short(), "add", "store", "swap")
-		return stores || c.Does(call)&(summary.Writes|summary.Logs) != 0 || c.failsTest(call)
+		return stores || c.isOutput(call) || c.failsTest(call)
 	}
 	return c.setsShared(f, n)
+}
+
+// isOutput reports whether a call logs to a test, or writes or closes a file.
+func (c *checker) isOutput(call *ast.CallExpr) bool {
+	return c.Does(call)&(summary.Writes|summary.Logs) != 0 || c.Callee(call.Fun).Name() == "os.File.Close"
 }
 
 // isBookkeeping reports whether the call is to an atomic or a mutex.

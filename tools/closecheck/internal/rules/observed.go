@@ -95,7 +95,7 @@ func (c *checker) isQuiet(call *ast.CallExpr) bool {
 	if c.Signature(call) == nil {
 		return c.Builtin(call) != "close"
 	}
-	if c.TestMethod(call) != "" || c.failsTest(call) {
+	if c.TestMethod(call) != "" || c.failsTest(call) || c.IsIdleDone(call) {
 		return true
 	}
 	callee := c.Callee(call.Fun)

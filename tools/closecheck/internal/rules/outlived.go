@@ -21,44 +21,60 @@ func (c *checker) outlived() {
 		}
 		for _, call := range f.Calls {
 			left := c.Straggler(c.Callee(call.Fun))
-			if left.Place == "" || !c.expectsSuccess(call) || c.mayWaitAfter(f, call) {
+			if left.Text == "" || !c.expectsSuccess(call) || c.mayWaitAfter(f, call) {
 				continue
 			}
-			dir := c.tempDirOf(call, map[*types.Var]bool{})
+			dir := c.origin(call, c.makesTempDir)
 			if dir == nil {
 				continue
 			}
 			message := fmt.Sprintf("the test does not wait for the goroutine that %s starts at %s, "+
 				"so it can still write while the directory from %s is removed",
-				types.ExprString(call.Fun), left.Place, c.place(dir.Pos()))
+				types.ExprString(call.Fun), left.Text, c.place(dir.Pos()))
 			c.add(finding{"outlived", call, message, left.Pos(dir.Pos()), "this can outlast the test's directory", nil})
 			break // one wait would mend them all
 		}
 	}
 }
 
-// tempDirOf returns the call that makes a test's directory on which n depends, or nil.
-func (c *checker) tempDirOf(n ast.Node, seen map[*types.Var]bool) ast.Node {
-	for part := range source.Nodes(n) {
-		if c.Does(part)&(summary.MakesDir|summary.Registers) == summary.MakesDir {
-			return part
-		}
-		id, ok := part.(*ast.Ident)
-		if !ok {
-			continue
-		}
-		v := c.Var(id)
-		if v == nil || v.Kind() != types.LocalVar || seen[v] {
-			continue
-		}
-		seen[v] = true
-		for _, value := range c.Values(v) {
-			if dir := c.tempDirOf(value.Expr, seen); dir != nil {
-				return dir
+func (c *checker) makesTempDir(n ast.Node) bool {
+	return c.Does(n)&(summary.MakesDir|summary.Registers) == summary.MakesDir
+}
+
+// origin returns a node that matches, and on which n depends through local variables, or nil.
+func (c *checker) origin(n ast.Node, match func(ast.Node) bool) ast.Node {
+	seen := map[*types.Var]bool{}
+	for sources := []ast.Node{n}; len(sources) > 0; sources = sources[1:] {
+		for part := range ast.Preorder(sources[0]) {
+			if match(part) {
+				return part
 			}
+			id, ok := part.(*ast.Ident)
+			if !ok {
+				continue
+			}
+			v := c.Var(id)
+			if v == nil || v.Kind() != types.LocalVar || seen[v] {
+				continue
+			}
+			seen[v] = true
+			sources = append(sources, c.putIn(v)...)
 		}
 	}
 	return nil
+}
+
+// putIn returns all that is assigned to v, or to a field through v.
+func (c *checker) putIn(v *types.Var) (values []ast.Node) {
+	for _, target := range c.Mentions(v) {
+		if field, ok := c.Parent(target).(*ast.SelectorExpr); ok {
+			target = field
+		}
+		if value, ok := c.Assigned(target); ok {
+			values = append(values, value.Expr)
+		}
+	}
+	return values
 }
 
 // expectsSuccess reports whether the call has no error, or one that would fail the test.
@@ -145,6 +161,12 @@ func (c *checker) awaitsAllGoroutines(f *source.Func) bool {
 		return true
 	}
 	for call := range source.Only[*ast.CallExpr](ast.Preorder(top.Body)) {
+		// A helper that gets only the test, gives nothing back and waits in a cleanup is looking at the whole process.
+		const waitsLater = summary.Registers | summary.Waits
+		_, alone := c.Parent(call).(*ast.ExprStmt)
+		if alone && len(call.Args) == 1 && c.TakesTest(call) && c.Does(call)&waitsLater == waitsLater {
+			return true
+		}
 		name := c.Callee(call.Fun).Name()
 		name = name[strings.LastIndexByte(name, '/')+1:]
 		if known.HasWord(name, "synctest", "goleak", "leaktest", "leak", "leaks", "leaked", "goroutine", "goroutines") {

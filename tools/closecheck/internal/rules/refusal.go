@@ -42,7 +42,9 @@ func (c *checker) loss(method string, call *ast.CallExpr) string {
 	switch method {
 	case "Owner.Enter":
 		return "Close does not wait for what follows"
-	case "Owner.Go", "Owner.Setup":
+	case "Queue.Submit":
+		return "the job is never done"
+	case "Owner.Go", "Owner.Setup", "Owner.Drain":
 		if c.hasDuty(call.Args[len(call.Args)-1]) {
 			return "the function never runs"
 		}

@@ -43,6 +43,7 @@ func NewAnalyzer() *analysis.Analyzer {
 			c.outlived()
 			c.earlyDone()
 			c.lateUses()
+			c.lateLogs()
 			c.refusals()
 			c.report(pass)
 			return nil, nil

@@ -27,6 +27,7 @@ const (
 	Notifies                        // announces by other means than a WaitGroup; it comes with Announces
 	Logs                            // calls a test's Log or Logf
 	Hijacks                         // takes a connection from an HTTP server, which then forgets the handler
+	MakesLogger                     // makes a logger that writes to a test
 )
 
 // Effects returns what a callee may do. Goroutines that it starts do not count.
@@ -178,6 +179,9 @@ func (p *Package) detached(fun ast.Expr) bool {
 
 // Own returns the effects of one node, without those of the code that it calls.
 func (p *Package) Own(n ast.Node) Effect {
+	if p.makesLogger(n) {
+		return Acts | MakesLogger
+	}
 	switch n := n.(type) {
 	case *ast.AssignStmt, *ast.IncDecStmt:
 		return Acts
@@ -225,6 +229,8 @@ func (p *Package) ownCall(call *ast.CallExpr) Effect {
 		return MakesDir | Registers | Announces | Notifies
 	case known.HasWord(short, "wait", "await", "acquire"), (short == "Sleep" || short == "Gosched") && p.InLoop(call):
 		return Waits
+	case p.IsIdleDone(call):
+		return 0
 	case callee.Name() == "sync.WaitGroup.Done":
 		return Announces
 	case short == "Done" && noResults, short == "Broadcast", short == "Signal", short == "Release":
@@ -235,6 +241,24 @@ func (p *Package) ownCall(call *ast.CallExpr) Effect {
 		return Waits
 	}
 	return 0
+}
+
+// IsIdleDone reports whether a call is the Done of a WaitGroup for which nothing can wait.
+func (p *Package) IsIdleDone(call *ast.CallExpr) bool {
+	callee := p.Callee(call.Fun)
+	group := p.Var(callee.Recv)
+	if callee.Name() != "sync.WaitGroup.Done" || group == nil || group.Exported() {
+		return false
+	}
+	// Others may have a group that is embedded, or that this points to.
+	if _, pointer := group.Type().(*types.Pointer); pointer || known.TypeName(group.Type()) != "sync.WaitGroup" {
+		return false
+	}
+	return !slices.ContainsFunc(p.Mentions(group), func(mention ast.Expr) bool {
+		selector, ok := p.Parent(mention).(*ast.SelectorExpr)
+		counts := ok && slices.Contains([]string{"Add", "Done", "Go"}, selector.Sel.Name)
+		return !counts && mention.Pos() != group.Pos()
+	})
 }
 
 // IsClock reports whether a channel is a timer's or a ticker's.

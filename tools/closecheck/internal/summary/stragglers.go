@@ -1,61 +1,43 @@
 package summary
 
 import (
-	"fmt"
 	"go/ast"
-	"go/token"
 	"go/types"
-	"path/filepath"
 	"slices"
 
 	"github.com/afterclose/afterclose/tools/closecheck/internal/source"
 )
 
-// A Straggler is a goroutine that a function starts and leaves behind, which is
-// about to change a directory and tells at most a WaitGroup when it has.
-type Straggler struct {
-	Place string    // of its start, as file:line; "" if there is none
-	pos   token.Pos // the same, but only within its package
-}
-
-// Pos returns where the goroutine starts, or else the fallback.
-func (s Straggler) Pos(fallback token.Pos) token.Pos {
-	if s.pos.IsValid() {
-		return s.pos
-	}
-	return fallback
-}
-
-// Straggler returns what a callee leaves behind whenever it succeeds.
-func (p *Package) Straggler(c source.Callee) Straggler {
+// Straggler returns the start of a goroutine that a callee leaves behind whenever it succeeds,
+// which is about to change a directory and tells at most a WaitGroup when it has.
+func (p *Package) Straggler(c source.Callee) Place {
 	if c.Func == nil {
-		return Straggler{Place: p.imported(c).Straggler}
+		return Place{Text: p.imported(c).Straggler}
 	}
-	return p.stragglers.get(c.Func, Straggler{}, func() Straggler {
+	return p.stragglers.get(c.Func, Place{}, func() Place {
 		waits := func(n ast.Node) bool { return p.Does(n)&Waits != 0 }
 		for _, call := range c.Func.Calls {
 			if p.Effects(c)&StartsWriter == 0 || !p.alwaysRuns(c.Func, call) || !p.usesParams(call, nil) {
 				continue
 			}
-			if s := p.leftBy(call); s.Place != "" && !p.AnyAfter(call, waits) && !p.defersWait(c.Func) {
+			if s := p.leftBy(call); s.Text != "" && !p.AnyAfter(call, waits) && !p.defersWait(c.Func) {
 				return s
 			}
 		}
-		return Straggler{}
+		return Place{}
 	})
 }
 
-func (p *Package) leftBy(call *ast.CallExpr) Straggler {
+func (p *Package) leftBy(call *ast.CallExpr) Place {
 	callee := p.Callee(call.Fun)
 	started := p.Starts(call)
 	if len(started) == 0 {
 		return p.Straggler(callee)
 	}
 	if callee.Short() == "AfterFunc" || !p.changesDirSoon(p.Callee(started[0])) {
-		return Straggler{}
+		return Place{}
 	}
-	at := p.Fset.Position(call.Pos())
-	return Straggler{fmt.Sprintf("%s:%d", filepath.Base(at.Filename), at.Line), call.Pos()}
+	return p.placeOf(call)
 }
 
 // usesParams reports whether n depends on a parameter or a receiver, through
@@ -130,6 +112,33 @@ func (p *Package) changesDirSoon(body source.Callee) bool {
 			}
 		default:
 			return false
+		}
+	}
+	return false
+}
+
+// changesDirPlainly reports whether a callee changes a directory outside any branch.
+func (p *Package) changesDirPlainly(c source.Callee) bool {
+	if c.Func == nil || p.Effects(c)&ChangesDir == 0 {
+		return p.Effects(c)&ChangesDir != 0
+	}
+	return p.plain.get(c.Func, false, func() bool {
+		return slices.ContainsFunc(c.Func.Calls, func(call *ast.CallExpr) bool {
+			changes := p.Own(call)&ChangesDir != 0 || slices.ContainsFunc(p.Runs(call), p.changesDirPlainly)
+			return changes && !p.inBranch(call)
+		})
+	})
+}
+
+func (p *Package) inBranch(n ast.Node) bool {
+	for outer := range p.Ancestors(n) {
+		switch outer := outer.(type) {
+		case *ast.IfStmt:
+			if n.Pos() > outer.Body.Pos() {
+				return true
+			}
+		case *ast.CaseClause:
+			return true
 		}
 	}
 	return false

@@ -17,14 +17,15 @@ import (
 
 // A fact summarises an exported function. Its fields are exported for gob.
 type fact struct {
-	Effects   Effect
-	Holds     known.Hold
-	Receiver  Use
-	Params    []Use
-	Results   []Result
-	Spawns    []int
-	Cleanup   Cleanup
-	Straggler string // its place
+	Effects  Effect
+	Holds    known.Hold
+	Receiver Use
+	Params   []Use
+	Results  []Result
+	Spawns   []int
+	Cleanup  Cleanup
+
+	Straggler, LastLog, LeftLog string // their places
 }
 
 func (*fact) AFact() {}
@@ -44,7 +45,10 @@ type Package struct {
 	holds      memo[*source.Func, known.Hold]
 	results    memo[resultOf, Result]
 	cleanups   memo[*source.Func, Cleanup]
-	stragglers memo[*source.Func, Straggler]
+	plain      memo[*source.Func, bool]
+	stragglers memo[*source.Func, Place]
+	lastLogs   memo[*source.Func, Place]
+	leftLogs   memo[*source.Func, Place]
 }
 
 // A Loader is the result of the analyzer. It puts off the work, which most of
@@ -90,7 +94,12 @@ func (p *Package) summarise(f *source.Func) *fact {
 	callee := source.Callee{Obj: f.Obj, Func: f}
 	s := &fact{
 		Effects: p.Effects(callee), Holds: p.Holds(callee), Receiver: p.receiver(callee),
-		Spawns: p.Spawns(callee), Cleanup: p.Cleanup(callee), Straggler: p.Straggler(callee).Place,
+		Spawns: p.Spawns(callee), Cleanup: p.Cleanup(callee), Straggler: p.Straggler(callee).Text,
+		LastLog: p.LastLog(callee).Text, LeftLog: p.LeftLog(callee).Text,
+	}
+	// Deep in a library, some rare path nearly always makes a file, such as a log of TLS keys.
+	if !p.changesDirPlainly(callee) {
+		s.Effects &^= ChangesDir
 	}
 	for i := range f.Sig.Params().Len() {
 		s.Params = append(s.Params, p.param(callee, i))

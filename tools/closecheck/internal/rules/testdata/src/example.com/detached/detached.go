@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/background"
 	"example.com/store"
 )
 
@@ -14,7 +15,7 @@ func save() error { return os.WriteFile("state", nil, 0o600) }
 type Index struct{ mu sync.Mutex }
 
 func (x *Index) Add() {
-	go save() // want `nothing can wait for this goroutine, which writes at detached.go:12`
+	go save() // want `nothing can wait for this goroutine, which writes at detached.go:13`
 }
 
 func Sweep(stop <-chan int, swept func()) {
@@ -37,7 +38,7 @@ func ThroughWrappers() {
 
 func WithTimeout(ctx context.Context) error {
 	result := make(chan error, 1)
-	go func() { result <- save() }() // want `once WithTimeout gives up at detached.go:44, nothing can wait`
+	go func() { result <- save() }() // want `once WithTimeout gives up at detached.go:45, nothing can wait`
 	select {
 	case err := <-result:
 		return err
@@ -83,3 +84,8 @@ func saveCrash() {
 }
 
 func OnPanic() { go func() { defer saveCrash() }() }
+
+func inAnotherPackage() {
+	go background.Save("state") // want `nothing can wait`
+	go background.Send("")
+}

@@ -18,7 +18,7 @@ func (p *pool) Wait() { p.wg.Wait() }
 func (p *pool) counts() {
 	go func() {
 		work()
-		p.wg.Done() // want `p.wg.Done comes before the goroutine's last effect at earlydone.go:22`
+		p.wg.Done() // want `p.wg.Done\(\) comes before the goroutine's last effect at earlydone.go:22`
 		p.live.Add(-1)
 	}()
 }
@@ -85,4 +85,38 @@ func (p *pool) leavesEarly(quit bool) {
 		p.live.Add(-1)
 		p.wg.Done()
 	}()
+}
+
+func (p *pool) closesItsFileLast(f *os.File) {
+	go func() {
+		defer f.Close()
+		defer p.wg.Done() // want `last effect`
+		work()
+	}()
+}
+
+func closesDoneBeforeItSaves() {
+	done := make(chan struct{})
+	go func() {
+		defer os.Remove("lock")
+		defer close(done) // want `close\(done\) comes before`
+		work()
+	}()
+	<-done
+}
+
+func closesOtherChannels() {
+	values, begun := make(chan int), make(chan struct{})
+	go func() {
+		defer os.Remove("lock")
+		defer close(values)
+		work()
+	}()
+	go func() {
+		work()
+		close(begun)
+		os.Remove("lock")
+	}()
+	<-values
+	<-begun
 }

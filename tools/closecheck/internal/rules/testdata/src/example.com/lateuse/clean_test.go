@@ -121,3 +121,26 @@ func TestCountsGoroutines(t *testing.T) {
 		runtime.Gosched()
 	}
 }
+
+func checkResources(t *testing.T) {
+	before := runtime.NumGoroutine()
+	t.Cleanup(func() {
+		for runtime.NumGoroutine() > before {
+			time.Sleep(time.Millisecond)
+		}
+	})
+}
+
+func TestHelperWaitsForAll(t *testing.T) {
+	checkResources(t)
+	go func() { t.Log(work()) }()
+}
+
+func TestGroupsOfOthers(t *testing.T) {
+	var lent sync.WaitGroup
+	all := struct{ *sync.WaitGroup }{&lent}
+	pointer := &lent
+	go func() { defer all.Done(); t.Log(work()) }()
+	go func() { defer pointer.Done(); t.Log(work()) }()
+	lent.Wait()
+}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"sync"
 	"testing"
 
 	"example.com/background"
@@ -15,7 +16,7 @@ func work() error { return nil }
 func TestLogsWhenToldToStop(t *testing.T) {
 	quit := make(chan int)
 	defer func() { quit <- 0 }()
-	go func() { // want `can use the test at faults_test.go:22 after the test has ended`
+	go func() { // want `can use the test at faults_test.go:23 after the test has ended`
 		for {
 			select {
 			case <-quit:
@@ -42,7 +43,7 @@ func relay(t *testing.T, r io.Reader) {
 }
 
 func follow(t *testing.T, r io.Reader) {
-	go func() { relay(t, r) }() // want `faults_test.go:40`
+	go func() { relay(t, r) }() // want `faults_test.go:41`
 }
 
 func accept(t *testing.T, l net.Listener) {
@@ -78,7 +79,7 @@ func TestEndsAtOnce(t *testing.T) {
 type handler struct{ t *testing.T }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	conn, err := background.Upgrade(w) // want `hijacked its connection, so this one can use the test at faults_test.go:88`
+	conn, err := background.Upgrade(w) // want `hijacked its connection, so this one can use the test at faults_test.go:89`
 	if err != nil {
 		h.t.Log(err)
 		return
@@ -87,4 +88,13 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if _, err := conn.Read(nil); err != nil {
 		h.t.Log(err)
 	}
+}
+
+func TestForgetsToWait(t *testing.T) {
+	var wg sync.WaitGroup
+	wg.Add(1)
+	go func() { // want `can use the test`
+		defer wg.Done()
+		t.Log(work())
+	}()
 }

@@ -63,3 +63,9 @@ func fresh(ctx context.Context) {
 	tied.Go(work)
 	tied.Enter() // want `Close does not wait`
 }
+
+func staged(ctx context.Context, o *quiesce.Owner, jobs *quiesce.Queue[int]) {
+	o.Drain(work)       // want `never runs`
+	jobs.Submit(ctx, 1) // want `the job is never done`
+	_ = jobs.Submit(ctx, 2)
+}

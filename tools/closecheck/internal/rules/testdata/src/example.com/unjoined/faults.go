@@ -144,3 +144,19 @@ func (k *keyed) Stop(key string) { // want `Stop signals`
 		close(quit)
 	}
 }
+
+type counted struct {
+	quit chan int
+	wg   sync.WaitGroup
+}
+
+func (c *counted) spawn(f func()) {
+	c.wg.Add(1)
+	go func() {
+		defer c.wg.Done()
+		f()
+	}()
+}
+
+func (c *counted) Start() { c.spawn(func() { <-c.quit; save() }) }
+func (c *counted) Stop()  { close(c.quit) } // want `Stop signals the goroutine`
