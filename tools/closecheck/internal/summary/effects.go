@@ -86,6 +86,7 @@ func (p *Package) findEffects() {
 			}
 		}
 	}
+	p.findLoggerMakers()
 	p.spread(callers)
 }
 
@@ -179,7 +180,7 @@ func (p *Package) detached(fun ast.Expr) bool {
 
 // Own returns the effects of one node, without those of the code that it calls.
 func (p *Package) Own(n ast.Node) Effect {
-	if p.makesLogger(n) {
+	if p.isTestLog(n) {
 		return Acts | MakesLogger
 	}
 	switch n := n.(type) {

@@ -140,18 +140,36 @@ func (p *Package) isLog(call *ast.CallExpr) bool {
 	return callee.Recv != nil && known.Logs(callee.Short()) && p.Refers(callee.Recv, given)
 }
 
-// makesLogger reports whether n makes a logger that writes to a test, as t.Logf and zaptest.NewLogger(t) do.
-func (p *Package) makesLogger(n ast.Node) bool {
+// isTestLog reports whether n is a test's own way to log, taken as a value: t.Logf, or t.Output().
+func (p *Package) isTestLog(n ast.Node) bool {
 	switch n := n.(type) {
 	case *ast.SelectorExpr:
 		isValue := p.Called(n) == nil
 		return isValue && slices.Contains([]string{"Log", "Logf"}, n.Sel.Name) && known.IsTest(p.TypeOf(n.X))
 	case *ast.CallExpr:
-		if p.TestMethod(n) == "Output" {
-			return true
-		}
-		result := known.Named(p.TypeOf(n))
-		return result != nil && known.NamesLog(result.Name()) && p.TakesTest(n)
+		return p.TestMethod(n) == "Output"
 	}
 	return false
+}
+
+// findLoggerMakers marks the functions that turn a test into a logger, as zaptest.NewLogger does.
+// Some such loggers only fill a buffer, so the package must also have a method that passes a line on.
+func (p *Package) findLoggerMakers() {
+	passesOn := func(f *source.Func) bool {
+		if f.Sig.Recv() == nil || p.effects[f]&Logs == 0 {
+			return false
+		}
+		return known.Logs(f.Obj.Name()) || slices.Contains([]string{"Write", "Handle", "Output"}, f.Obj.Name())
+	}
+	if !slices.ContainsFunc(p.Funcs, passesOn) {
+		return
+	}
+	for _, f := range p.Funcs {
+		if f.Test() == nil || f.Sig.Results().Len() == 0 {
+			continue
+		}
+		if result := known.Named(f.Sig.Results().At(0).Type()); result != nil && known.NamesLog(result.Name()) {
+			p.effects[f] |= MakesLogger
+		}
+	}
 }

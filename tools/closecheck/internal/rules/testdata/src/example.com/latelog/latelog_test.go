@@ -74,6 +74,16 @@ func TestOtherLogger(t *testing.T) {
 	go w.run(t.Context())
 }
 
+type bufferLogger struct{ lines []string }
+
+func newBufferLogger(*testing.T) *bufferLogger          { return new(bufferLogger) }
+func (l *bufferLogger) Logf(format string, args ...any) { l.lines = append(l.lines, format) }
+
+func TestLoggerKeepsItsLines(t *testing.T) {
+	w := &worker{logf: newBufferLogger(t).Logf}
+	go w.run(t.Context())
+}
+
 func TestNeverStopped(t *testing.T) { go newWorker(t).run(context.Background()) }
 
 func TestNoLastWord(t *testing.T) {
