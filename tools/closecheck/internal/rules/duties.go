@@ -43,15 +43,20 @@ func (c *checker) dutiesOf(f *source.Func, call *ast.CallExpr) []duty {
 	if sig == nil {
 		return nil
 	}
-	if recv := c.Callee(call.Fun).Recv; recv != nil {
+	// A Start that returns a function is undone by that, and not by a Close.
+	returnsStop := sig.Results().Len() > 0 && source.IsFunc(sig.Results().At(0).Type())
+	if recv := c.Callee(call.Fun).Recv; recv != nil && !returnsStop {
 		if start, holds := c.Started(recv); start != nil && c.isUnstarted(recv, 2) {
 			return []duty{{f: f, call: call, holder: c.Var(recv), holds: holds, started: true}}
 		}
 	}
 	var duties []duty
 	for i := range sig.Results().Len() {
-		if holds := c.Opened(call, i).Holds; holds != 0 {
+		holds := c.Opened(call, i).Holds
+		if holds != 0 {
 			duties = append(duties, duty{f: f, call: call, index: i, holder: c.Holder(call, i), holds: holds})
+		} else if c.Closer(sig.Results().At(i).Type()) != nil {
+			break // this may wrap the results that follow, and close them
 		}
 	}
 	return duties

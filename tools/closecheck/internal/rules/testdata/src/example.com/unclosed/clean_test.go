@@ -148,3 +148,29 @@ func TestDeleted(t *testing.T) {
 	s := newSegment()
 	s.Delete()
 }
+
+func wrapped(wrap func(*os.File) *segment) (*segment, *os.File) {
+	f, _ := os.Open("file")
+	return wrap(nil), f
+}
+
+func TestSecondResultIsPartOfTheFirst(t *testing.T) {
+	s, f := wrapped(nil)
+	defer s.Close()
+	f.Stat()
+}
+
+type spinner struct{ quit chan int }
+
+func (s *spinner) Close() { close(s.quit) }
+
+func (s *spinner) Start() (stop func()) {
+	go func() { <-s.quit }()
+	return s.Close
+}
+
+func TestStartReturnsItsOwnStop(t *testing.T) {
+	s := &spinner{quit: make(chan int)}
+	stop := s.Start()
+	stop()
+}
