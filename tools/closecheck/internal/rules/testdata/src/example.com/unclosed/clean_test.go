@@ -165,8 +165,9 @@ type spinner struct{ quit chan int }
 func (s *spinner) Close() { close(s.quit) }
 
 func (s *spinner) Start() (stop func()) {
-	go func() { <-s.quit }()
-	return s.Close
+	done := make(chan int)
+	go func() { <-done }()
+	return func() { close(done) }
 }
 
 func TestStartReturnsItsOwnStop(t *testing.T) {
