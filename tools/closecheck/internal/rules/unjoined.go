@@ -103,8 +103,9 @@ func (c *checker) owns(closer *source.Func, w worker) bool {
 		return false
 	}
 	isOwner := func(e ast.Expr) bool { return known.Named(c.TypeOf(e)) == owner }
-	for n := range source.Nodes(starter.Body) {
-		if ret, ok := n.(*ast.ReturnStmt); ok && slices.ContainsFunc(ret.Results, isOwner) {
+	for ret := range source.Only[*ast.ReturnStmt](source.Nodes(starter.Body)) {
+		// An earlier return may be of another type, which has no goroutine.
+		if ret.End() > w.start.Pos() && slices.ContainsFunc(ret.Results, isOwner) {
 			return true
 		}
 	}

@@ -163,6 +163,9 @@ func (s *scan) replies(handler ast.Node) bool {
 }
 
 func (s *scan) call(call *ast.CallExpr, g *guard) {
+	if s.LeadsToCrash(call) {
+		return
+	}
 	callee := s.Callee(call.Fun)
 	if (callee.Recv != nil && slices.Contains(s.stop.locks, s.Var(callee.Recv))) || s.isEmbeddedLock(callee) {
 		switch callee.Short() {

@@ -88,14 +88,27 @@ func following(outer, child ast.Node) []ast.Stmt {
 }
 
 func (x *Index) endsFunc(stmt ast.Stmt) bool {
-	switch stmt := stmt.(type) {
-	case *ast.ReturnStmt:
-		return true
-	case *ast.ExprStmt:
-		call, ok := stmt.X.(*ast.CallExpr)
-		return ok && (x.Builtin(call) == "panic" || known.Exits(x.Callee(call.Fun).Name()))
+	_, returns := stmt.(*ast.ReturnStmt)
+	return returns || x.crashes(stmt)
+}
+
+func (x *Index) crashes(stmt ast.Stmt) bool {
+	alone, ok := stmt.(*ast.ExprStmt)
+	if !ok {
+		return false
 	}
-	return false
+	call, ok := alone.X.(*ast.CallExpr)
+	return ok && (x.Builtin(call) == "panic" || known.Exits(x.Callee(call.Fun).Name()))
+}
+
+// LeadsToCrash reports whether the statement after n's is a panic or an exit.
+func (x *Index) LeadsToCrash(n ast.Node) bool {
+	stmt := x.Statement(n)
+	if stmt == nil {
+		return false
+	}
+	rest := following(x.Parent(stmt), stmt)
+	return len(rest) > 0 && x.crashes(rest[0])
 }
 
 // AnyAfter reports whether match is true for a node that can run after n.

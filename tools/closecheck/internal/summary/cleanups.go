@@ -87,7 +87,9 @@ func (p *Package) Late(f *source.Func) []Late {
 		late = append(late, Late{Closing{Call: dir}, dir})
 	}
 	given := func(e ast.Expr) string {
-		if call, ok := e.(*ast.CallExpr); ok && p.makesDir(call) && source.IsString(p.TypeOf(call)) {
+		// A directory that was made outside f is a parent test's, and lasts longer.
+		call, ok := e.(*ast.CallExpr)
+		if ok && p.makesDir(call) && source.IsString(p.TypeOf(call)) && source.Contains(f.Body, call.Pos()) {
 			// What a test removes is the parent of all its directories.
 			return source.Dir + "/001"
 		}

@@ -187,7 +187,8 @@ func (p *Package) Started(mention ast.Expr) (*ast.CallExpr, known.Hold) {
 	if async || holds == 0 || (holds == known.Goroutine && p.canStop(call.Args)) {
 		return nil, 0
 	}
-	if !known.HasWord(method.Short(), "start", "open", "listen", "connect", "launch", "init") {
+	starts := known.HasWord(method.Short(), "start", "open", "listen", "connect", "launch", "init")
+	if !starts || known.HasWord(method.Short(), "handle") { // a handler of a request to start may well refuse it
 		return nil, 0
 	}
 	return call, holds
@@ -239,7 +240,7 @@ func (p *Package) givesAway(f *source.Func, mention ast.Expr) bool {
 }
 
 // onFailure reports whether a closer runs before f returns. As f returns the
-// value too, that can only be on a path where it fails.
+// value too, that is on a path where it fails, unless it is deferred with no condition.
 func (p *Package) onFailure(f *source.Func, closer ast.Expr) bool {
 	for outer := range p.Ancestors(closer) {
 		if _, ok := outer.(*ast.GoStmt); ok {
@@ -248,6 +249,9 @@ func (p *Package) onFailure(f *source.Func, closer ast.Expr) bool {
 	}
 	inner := p.Enclosing(closer)
 	_, deferred := p.Parent(p.Parent(inner.Node)).(*ast.DeferStmt)
+	if deferred && len(inner.Body.List) == 1 && !p.inBranch(closer) {
+		return false
+	}
 	return (inner == f || deferred) && (p.Called(closer) != nil || p.Var(closer) != nil)
 }
 
@@ -259,7 +263,9 @@ func (p *Package) Holds(c source.Callee) known.Hold {
 	return p.holds.get(c.Func, 0, func() known.Hold {
 		var holds, ended known.Hold
 		for _, call := range c.Func.Calls {
-			holds |= p.leaves(c.Func, call)
+			if !p.isOptional(call) {
+				holds |= p.leaves(c.Func, call)
+			}
 			switch callee := p.Callee(call.Fun); {
 			case callee.Name() == "os/exec.Cmd.Wait":
 				ended |= known.Process
@@ -269,6 +275,17 @@ func (p *Package) Holds(c source.Callee) known.Hold {
 		}
 		return holds &^ ended
 	})
+}
+
+// isOptional reports whether an argument decides if a call is made, as with a log file whose path may be empty.
+func (p *Package) isOptional(call *ast.CallExpr) bool {
+	isParam := func(v *types.Var) bool { return v.Kind() == types.ParamVar }
+	for outer := range p.Ancestors(call) {
+		if branch, ok := outer.(*ast.IfStmt); ok && call.Pos() > branch.Body.Pos() && p.Refers(branch.Cond, isParam) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *Package) leaves(f *source.Func, call *ast.CallExpr) known.Hold {

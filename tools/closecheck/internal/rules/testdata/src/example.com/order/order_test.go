@@ -100,3 +100,13 @@ func TestParallelButSafe(t *testing.T) {
 		t.Run("a", func(t *testing.T) { t.Parallel(); db.Put("x") })
 	})
 }
+
+func TestDirectoryIsTheParents(t *testing.T) {
+	dir := t.TempDir()
+	var check func(*testing.T)
+	t.Run("", func(t *testing.T) {
+		f, _ := os.Create(dir + "/file")
+		t.Cleanup(func() { f.Close() })
+		check(t)
+	})
+}

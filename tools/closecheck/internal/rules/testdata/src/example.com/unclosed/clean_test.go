@@ -175,3 +175,28 @@ func TestStartReturnsItsOwnStop(t *testing.T) {
 	stop := s.Start()
 	stop()
 }
+
+func closedSegment() *segment {
+	s := newSegment()
+	defer func() { s.Close() }()
+	return s
+}
+
+func TestHelperHasClosedIt(t *testing.T) { closedSegment().file.Name() }
+
+func optionalSegment(path string) *segment {
+	s := &segment{}
+	if path != "" {
+		s.file, _ = os.Open(path)
+	}
+	return s
+}
+
+func TestOpensOnlyIfAsked(t *testing.T) { optionalSegment("") }
+
+func (s *spinner) handleStart() { go func() { <-s.quit }() }
+
+func TestHandlerIsNoStart(t *testing.T) {
+	s := &spinner{}
+	s.handleStart()
+}

@@ -124,3 +124,29 @@ type syncs struct {
 
 func (s *syncs) Start() { go func() { <-s.quit; s.log.Sync() }() }
 func (s *syncs) Close() { close(s.quit) }
+
+type inMemory struct{ closed bool }
+type onDisk struct{}
+
+func (m *inMemory) Stop() { m.closed = true }
+
+func either(memory bool) interface{} {
+	if memory {
+		return &inMemory{}
+	}
+	go save() // want `nothing can wait`
+	return &onDisk{}
+}
+
+type crashing struct{ closed bool }
+
+func (c *crashing) Stop() { c.closed = true }
+
+func (c *crashing) Start(serve func() error) {
+	go func() {
+		if err := serve(); err != nil {
+			os.Remove("pid")
+			panic(err)
+		}
+	}()
+}
