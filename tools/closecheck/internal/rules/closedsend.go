@@ -53,6 +53,9 @@ func (c *checker) unguardedSend(w worker, channel *types.Var, stop stop) ast.Nod
 	aliases := c.links().class(channel)
 	var send ast.Node
 	for _, f := range c.reach(w.body.Func) {
+		if c.isLent(f) {
+			continue
+		}
 		for stmt := range source.Only[*ast.SendStmt](source.Nodes(f.Body)) {
 			if send == nil && slices.Contains(aliases, c.Var(stmt.Chan)) {
 				send = stmt
@@ -75,6 +78,12 @@ func (c *checker) unguardedSend(w worker, channel *types.Var, stop stop) ast.Nod
 		return nil
 	}
 	return send
+}
+
+// isLent reports whether f is a literal that another package calls, which may recover from its panic.
+func (c *checker) isLent(f *source.Func) bool {
+	call, ok := c.Parent(f.Node).(*ast.CallExpr)
+	return ok && c.Callee(call.Fun).Func == nil && len(c.Starts(call)) == 0
 }
 
 // onlyCloserWaits reports whether v is a WaitGroup whose every Wait is in the closer.

@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/afterclose/afterclose/tools/closecheck/internal/source"
 	"github.com/afterclose/afterclose/tools/closecheck/internal/summary"
@@ -13,7 +14,7 @@ import (
 // detached applies the rule of that name.
 func (c *checker) detached() {
 	// A program's own goroutines may well be meant to last as long as it does.
-	if c.Pkg.Name() == "main" {
+	if c.Pkg.Name() == "main" || slices.Contains(strings.Split(c.Pkg.Path(), "/"), "cmd") {
 		return
 	}
 	for _, w := range c.workers() {

@@ -101,14 +101,13 @@ func (x *Index) crashes(stmt ast.Stmt) bool {
 	return ok && (x.Builtin(call) == "panic" || known.Exits(x.Callee(call.Fun).Name()))
 }
 
-// LeadsToCrash reports whether the statement after n's is a panic or an exit.
+// LeadsToCrash reports whether the block that n is in goes on to a panic or an exit.
 func (x *Index) LeadsToCrash(n ast.Node) bool {
 	stmt := x.Statement(n)
 	if stmt == nil {
 		return false
 	}
-	rest := following(x.Parent(stmt), stmt)
-	return len(rest) > 0 && x.crashes(rest[0])
+	return slices.ContainsFunc(following(x.Parent(stmt), stmt), x.crashes)
 }
 
 // AnyAfter reports whether match is true for a node that can run after n.

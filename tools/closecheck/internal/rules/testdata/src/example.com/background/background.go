@@ -57,3 +57,8 @@ func Send(keyLog string) {
 		Save(keyLog)
 	}
 }
+
+func Catch(f func()) {
+	defer func() { recover() }()
+	f()
+}

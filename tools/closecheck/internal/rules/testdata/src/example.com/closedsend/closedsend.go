@@ -1,6 +1,10 @@
 package closedsend
 
-import "sync"
+import (
+	"sync"
+
+	"example.com/background"
+)
 
 func pump(events, quit chan int) {
 	for {
@@ -18,7 +22,7 @@ func (r *racy) Start() { go pump(r.events, r.quit) }
 
 func (r *racy) Close() {
 	close(r.quit)
-	close(r.events) // want `r.events is closed without waiting for the goroutine started at closedsend.go:17, whose send at closedsend.go:8`
+	close(r.events) // want `r.events is closed without waiting for the goroutine started at closedsend.go:21, whose send at closedsend.go:12`
 }
 
 type waitsLate struct {
@@ -80,3 +84,15 @@ func (r *recovers) Start() {
 }
 
 func (r *recovers) Close() { close(r.events) }
+
+type catching struct{ out chan int }
+
+func (c *catching) Start() {
+	go func() {
+		for {
+			background.Catch(func() { c.out <- 0 })
+		}
+	}()
+}
+
+func (c *catching) Close() { close(c.out) }

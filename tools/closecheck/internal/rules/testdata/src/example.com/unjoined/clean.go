@@ -146,6 +146,7 @@ func (c *crashing) Start(serve func() error) {
 	go func() {
 		if err := serve(); err != nil {
 			os.Remove("pid")
+			fmt.Println("giving up")
 			panic(err)
 		}
 	}()
