@@ -109,6 +109,7 @@ type stop struct {
 	handshakes []*types.Var // unbuffered channels that it sends on, and so meets the worker at
 	changes    []*types.Var // fields that it sets or closes
 	locks      []*types.Var
+	closesFile bool
 	waits      bool
 	polls      bool // in a loop, for something that a worker may change without signalling
 }
@@ -178,6 +179,7 @@ func (c *checker) noteCall(s *stop, call *ast.CallExpr) {
 		s.signal(recv)
 	case c.IsCloser(callee.Obj) && known.TypeName(c.TypeOf(callee.Recv)) == "os.File":
 		s.changes = append(s.changes, recv)
+		s.closesFile = true
 	case c.IsCloser(callee.Obj) && (callee.Standard() || strings.HasPrefix(callee.Name(), known.Quiesce)):
 		if known.TypeName(c.TypeOf(callee.Recv)) != "time.Ticker" {
 			s.signal(recv)

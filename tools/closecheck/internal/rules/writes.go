@@ -189,8 +189,9 @@ func (s *scan) call(call *ast.CallExpr, g *guard) {
 			s.read(run.Func.Body, &v.guard)
 		}
 	}
-	// Under the lock, a write to a file that the closer closes comes first or fails.
-	if writes && s.found == nil && !g.met && !g.checked && (!g.locked || !s.Refers(call, s.isChanged)) {
+	// Under the lock, a write to a file that the closer closes, or to a buffer over it, comes first or fails.
+	isClosed := s.Refers(call, s.isChanged) || (s.closesFile && s.Does(call)&summary.ChangesDir == 0)
+	if writes && s.found == nil && !g.met && !g.checked && (!g.locked || !isClosed) {
 		s.found = call
 	}
 }

@@ -240,7 +240,7 @@ func (p *Package) givesAway(f *source.Func, mention ast.Expr) bool {
 }
 
 // onFailure reports whether a closer runs before f returns. As f returns the
-// value too, that is on a path where it fails, unless it is deferred with no condition.
+// value too, that is on a path where it fails, unless nothing can keep it from running.
 func (p *Package) onFailure(f *source.Func, closer ast.Expr) bool {
 	for outer := range p.Ancestors(closer) {
 		if _, ok := outer.(*ast.GoStmt); ok {
@@ -249,7 +249,8 @@ func (p *Package) onFailure(f *source.Func, closer ast.Expr) bool {
 	}
 	inner := p.Enclosing(closer)
 	_, deferred := p.Parent(p.Parent(inner.Node)).(*ast.DeferStmt)
-	if deferred && len(inner.Body.List) == 1 && !p.inBranch(closer) {
+	always := (inner == f || (deferred && len(inner.Body.List) == 1)) && !p.inBranch(closer)
+	if always && p.Called(closer) != nil {
 		return false
 	}
 	return (inner == f || deferred) && (p.Called(closer) != nil || p.Var(closer) != nil)

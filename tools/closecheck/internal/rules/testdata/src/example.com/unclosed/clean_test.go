@@ -200,3 +200,13 @@ func TestHandlerIsNoStart(t *testing.T) {
 	s := &spinner{}
 	s.handleStart()
 }
+
+func writtenFile(t *testing.T) *os.File {
+	f, _ := os.CreateTemp("", "")
+	if err := f.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func TestHelperGivesAClosedFile(t *testing.T) { os.Remove(writtenFile(t).Name()) }

@@ -1,6 +1,7 @@
 package unjoined
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 	"sync"
@@ -150,4 +151,28 @@ func (c *crashing) Start(serve func() error) {
 			panic(err)
 		}
 	}()
+}
+
+type buffered struct {
+	mu     sync.Mutex
+	quit   chan int
+	file   *os.File
+	writer *bufio.Writer
+}
+
+func (b *buffered) Start() {
+	b.writer = bufio.NewWriter(b.file)
+	go func() {
+		<-b.quit
+		b.mu.Lock()
+		b.writer.Flush()
+		b.mu.Unlock()
+	}()
+}
+
+func (b *buffered) Stop() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	close(b.quit)
+	b.file.Close()
 }
