@@ -3,7 +3,7 @@ module github.com/afterclose/afterclose/agentfix
 go 1.26.0
 
 require (
-	github.com/afterclose/afterclose/quiesce v0.0.0-20261231015933-f28995e885c9
+	github.com/afterclose/afterclose/quiesce v0.0.0-20261231024402-594db6fdef28
 	golang.org/x/text v0.44.0
 )
 
