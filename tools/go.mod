@@ -8,7 +8,7 @@ require (
 	github.com/fsnotify/fsnotify v1.10.1
 	github.com/google/go-cmp v0.7.0
 	github.com/rogpeppe/go-internal v1.16.0
-	github.com/afterclose/afterclose/stress v0.0.0-20261231020003-a94f255a2e42
+	github.com/afterclose/afterclose/stress v0.0.0-20261231024407-28e330e2e158
 	github.com/yuin/goldmark v1.8.7
 	golang.org/x/mod v0.43.0
 	golang.org/x/sys v0.50.0
@@ -20,7 +20,7 @@ require (
 
 require (
 	github.com/golangci/plugin-module-register v0.1.2
-	github.com/afterclose/afterclose/quiesce v0.0.0-20261231020003-a94f255a2e42
+	github.com/afterclose/afterclose/quiesce v0.0.0-20261231024407-28e330e2e158
 )
 
 require golang.org/x/sync v0.25.0 // indirect
