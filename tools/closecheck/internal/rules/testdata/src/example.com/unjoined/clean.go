@@ -163,10 +163,16 @@ type buffered struct {
 func (b *buffered) Start() {
 	b.writer = bufio.NewWriter(b.file)
 	go func() {
-		<-b.quit
-		b.mu.Lock()
-		b.writer.Flush()
-		b.mu.Unlock()
+		for {
+			select {
+			case <-b.quit:
+				return
+			case <-time.After(time.Second):
+				b.mu.Lock()
+				b.writer.Flush()
+				b.mu.Unlock()
+			}
+		}
 	}()
 }
 
