@@ -21,8 +21,10 @@ func CauseOf(f finding.Finding, environ []string) Cause {
 // EntryFor returns the cause under which a finding is listed, or would be. An entry that
 // names only a program or a script covers all of it, whatever a helper can tell apart.
 func (u *Use) EntryFor(f finding.Finding, environ []string) Cause {
-	if whole := CauseOf(f.Unnamed(), environ); f.Language != "" && u.Has(whole) {
-		return whole
+	if f.Language != "" {
+		if whole := CauseOf(f.Unnamed(), environ); u.Has(whole) {
+			return whole
+		}
 	}
 	return CauseOf(f, environ)
 }
