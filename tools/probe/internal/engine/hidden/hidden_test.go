@@ -192,3 +192,46 @@ func TestTestsThatTheHelpersPickShareOneRun(t *testing.T) {
 	want(t, "the first run", fmt.Sprint(f.orders[0].Picked), "map[/p/a.js:[GET /x] /p/c.js:[GET /x]]")
 	want(t, "the second", fmt.Sprint(f.orders[1].Picked), "map[/p/c.js:[GET /x]]")
 }
+
+func TestCauseIsForcedOnlyOnce(t *testing.T) {
+	f := newFake(t, test("TestA", 0, at(1)), test("TestB", time.Hour, at(1)))
+	f.shows(race("TestA", "a"), race("TestB", "a"))
+	want(t, "results", results(f.run()), "TestA:finding TestB:finding")
+	f.wantOrders("late TestA", "late forced TestA", "late TestB")
+}
+
+func TestSpoiledTestGetsNoMoreRunsIfItsCodeHasShownAFault(t *testing.T) {
+	for name, tt := range map[string]struct {
+		leads  []finding.Lead
+		known  string
+		orders []string
+		notes  []string
+	}{
+		"the same code": {leads: []finding.Lead{at(1)}, orders: []string{"late TestA TestB", "late forced TestA"}},
+		"other code too": {
+			leads:  []finding.Lead{at(1), at(2)},
+			orders: []string{"late TestA TestB", "late forced TestA", "early TestB"},
+			notes:  []string{"TestB could be checked only with short"},
+		},
+		"a known fault": {
+			leads: []finding.Lead{at(1)}, known: "a",
+			orders: []string{"late TestA TestB", "early TestB"},
+			notes:  []string{"TestB could be checked only with short"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFake(t, test("TestB", 2, tt.leads...), test("TestA", 1, at(1)))
+			f.known = tt.known
+			f.on(func(o Order, r *finding.Report) {
+				fail(r, "TestB")
+				if slices.Contains(o.Only[pkg], "TestA") {
+					r.Findings = append(r.Findings, race("TestA", "a"))
+				}
+			})
+			r := f.run()
+			f.wantOrders(tt.orders...)
+			want(t, "results", results(r), "TestA:finding TestB:failed")
+			wantTexts(t, r.Notes, tt.notes...)
+		})
+	}
+}
