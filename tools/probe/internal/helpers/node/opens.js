@@ -13,13 +13,17 @@ const { wrap } = require('./wrap.js');
 const openers = new Map();
 /** @type {Map<import('node:net').Server, calls.Watched>} */
 const servers = new Map();
+/** @type {Set<string>} the runtime's pipes and the like, which are most of the descriptors, and costly to look at */
+let fromStart = new Set();
 
 /**
  * @param {unknown} opened a descriptor or a FileHandle
  * @param {calls.Watched} by
  */
 function note(opened, by) {
-  openers.set(Number(Reflect.get(Object(opened), 'fd') ?? opened), by);
+  const fd = Number(Reflect.get(Object(opened), 'fd') ?? opened);
+  openers.set(fd, by);
+  fromStart.delete(String(fd)); // the program has closed that one
 }
 
 /**
@@ -59,7 +63,7 @@ function report(dir) {
   // A call that is under way closes its own file.
   const busy = new Set([...calls.underWay].map(({ path }) => path?.replace(dir, () => real)));
   for (const fd of readdirSync('/proc/self/fd')) {
-    const path = target(fd);
+    const path = fromStart.has(fd) ? '' : target(fd);
     // A file that has been unlinked is in nobody's way.
     if (path.startsWith(real + sep) && !busy.has(path) && existsSync(path)) {
       const by = openers.get(Number(fd));
@@ -70,6 +74,9 @@ function report(dir) {
 }
 
 function install() {
+  if (process.platform === 'linux' && existsSync('/proc/self/fd')) {
+    fromStart = new Set(readdirSync('/proc/self/fd').filter((fd) => /^(pipe|socket|anon_inode):/.test(target(fd))));
+  }
   wrap(require('node:net').Server.prototype, 'listen', (call, args, server) => {
     const path = Reflect.get(Object(args[0]), 'path') ?? args[0];
     if (typeof path === 'string' && Number.isNaN(Number(path))) {
