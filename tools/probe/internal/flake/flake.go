@@ -65,7 +65,7 @@ type Failure struct {
 
 // A Pause is where a goroutine or a child process has to be late.
 type Pause struct {
-	MS        float64         `json:"ms"`    // the shortest that gives the failure, or 0 if order alone does
+	MS        float64         `json:"ms"`    // the shortest that gives the failure, or 0 if it has no set length
 	Stack     []finding.Frame `json:"stack"` // innermost first
 	StartedBy []finding.Frame `json:"started_by"`
 	At        Moment          `json:"at"`

@@ -222,10 +222,11 @@ func (f *Flake) evidence() string {
 	if margin := f.MarginMS(); margin > 0 {
 		return counts + "The test's margin is about " + milliseconds(margin) + ": with a shorter pause it can pass."
 	}
-	return counts + "It need take no time: the order alone does it."
+	// That takes a moment too, so it does not show that time plays no part.
+	return counts + "A pause has no set length here: it lets the others go first."
 }
 
-// MarginMS returns how late a goroutine has to be, or 0 if order alone does it.
+// MarginMS returns how late a goroutine has to be, or 0 if it need only let the others go first.
 func (f *Flake) MarginMS() (margin float64) {
 	for _, p := range f.Pauses {
 		margin = max(margin, p.MS)
