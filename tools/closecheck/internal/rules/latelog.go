@@ -30,7 +30,7 @@ func (c *checker) lateLogs() {
 			message := fmt.Sprintf("the test stops this goroutine at %s and does not wait for it, "+
 				"so its log at %s can reach the test's logger from %s after the test has ended",
 				c.place(stop.Pos()), last.Text, c.place(logger.Pos()))
-			c.add(finding{"latelog", call, message, last.Pos(stop.Pos()), "this can panic once the test has ended", nil})
+			c.add(finding{"latelog", call, message, last.Pos(stop.Pos()), afterTheEnd, nil})
 			break // one wait may mend them all
 		}
 	}

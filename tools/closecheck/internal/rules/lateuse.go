@@ -10,6 +10,9 @@ import (
 	"github.com/afterclose/afterclose/tools/closecheck/internal/summary"
 )
 
+// afterTheEnd is said of a late use of a test. Another framework's value may only lose the log.
+const afterTheEnd = "with package testing, this can panic once the test has ended"
+
 // lateUses applies the rule lateuse.
 func (c *checker) lateUses() {
 	for _, w := range c.workers() {
@@ -45,7 +48,7 @@ func (c *checker) lateUses() {
 
 func (c *checker) addLateUse(at ast.Node, format string, use ast.Node) {
 	message := fmt.Sprintf(format, c.place(use.Pos()))
-	c.add(finding{"lateuse", at, message, use.Pos(), "this can panic once the test has ended", nil})
+	c.add(finding{"lateuse", at, message, use.Pos(), afterTheEnd, nil})
 }
 
 // hijackIn returns the call by which f, if it is an HTTP handler, takes over its connection.

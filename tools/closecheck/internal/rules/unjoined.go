@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"go/ast"
+	"go/types"
 	"slices"
 
 	"github.com/afterclose/afterclose/tools/closecheck/internal/known"
@@ -18,7 +19,7 @@ func (c *checker) closers() {
 			continue
 		}
 		owned := slices.DeleteFunc(slices.Clone(c.workers()), func(w worker) bool { return !c.owns(f, w) })
-		if len(owned) > 0 {
+		if len(owned) > 0 && !c.isIdleMock(f) {
 			stop := c.stopOf(f, c.links())
 			c.unjoined(f, stop, owned)
 			c.closedSend(f, stop, owned)
@@ -66,6 +67,19 @@ func (c *checker) describe(closer *source.Func, w worker, write ast.Node, told b
 	}
 	message := fmt.Sprintf(format, name, c.place(w.start.Pos()), c.place(write.Pos()))
 	return finding{"unjoined", at, message, w.start.Pos(), "nothing waits for this", nil}
+}
+
+// isIdleMock reports whether f is a test's own closer that no code names. It may only complete an interface.
+func (c *checker) isIdleMock(f *source.Func) bool {
+	if !f.InTest || f.Obj == nil {
+		return false
+	}
+	for _, obj := range c.Uses {
+		if fn, ok := obj.(*types.Func); ok && fn.Origin() == f.Obj {
+			return false
+		}
+	}
+	return true
 }
 
 // isStep reports whether f is an unexported part of another closer, which is

@@ -86,7 +86,7 @@ func (p *Package) origin(f *source.Func, value source.Value, via []*types.Var) R
 	}
 	switch e := ast.Unparen(value.Expr).(type) {
 	case *ast.CallExpr:
-		if p.Signature(e) != nil {
+		if p.Signature(e) != nil && !p.mayBeMeantToFail(e) {
 			return p.Opened(e, value.Index)
 		}
 	case *ast.Ident, *ast.UnaryExpr:
@@ -276,17 +276,6 @@ func (p *Package) Holds(c source.Callee) known.Hold {
 		}
 		return holds &^ ended
 	})
-}
-
-// isOptional reports whether an argument decides if a call is made, as with a log file whose path may be empty.
-func (p *Package) isOptional(call *ast.CallExpr) bool {
-	isParam := func(v *types.Var) bool { return v.Kind() == types.ParamVar }
-	for outer := range p.Ancestors(call) {
-		if branch, ok := outer.(*ast.IfStmt); ok && call.Pos() > branch.Body.Pos() && p.Refers(branch.Cond, isParam) {
-			return true
-		}
-	}
-	return false
 }
 
 func (p *Package) leaves(f *source.Func, call *ast.CallExpr) known.Hold {

@@ -210,3 +210,25 @@ func writtenFile(t *testing.T) *os.File {
 }
 
 func TestHelperGivesAClosedFile(t *testing.T) { os.Remove(writtenFile(t).Name()) }
+
+func derivedSegment(paths map[string]string) *segment {
+	s := &segment{}
+	path := paths["log"]
+	size := len(path)
+	if size > 0 {
+		s.file, _ = os.Open(path)
+	}
+	return s
+}
+
+func TestOpensOnlyIfAskedInARoundaboutWay(t *testing.T) { derivedSegment(nil) }
+
+func checkOpens(t *testing.T, path string, opens bool) *os.File {
+	f, err := os.Open(path)
+	if (err == nil) != opens {
+		t.Error(err)
+	}
+	return f
+}
+
+func TestHelperIsToldToExpectAFailure(t *testing.T) { checkOpens(t, "missing", false) }
