@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/afterclose/afterclose/tools/probe/internal/finding"
 )
@@ -84,6 +85,52 @@ func TestCorrectScriptsThatRelyOnTime(t *testing.T) {
 func TestHiddenRunOfAScriptChangesNoFileOfTheUsers(t *testing.T) {
 	const script = `echo ran >>count; : >log$$; d=$(mktemp -d); : >"$d/a"; (sleep 0.2; : >"$d/b") & rm -r "$d" && wait`
 	newTrial(t, patient, []string{"bash", "-c", script}).run().wantOneRunCounted()
+}
+
+func TestHiddenRunAltersNoFileByName(t *testing.T) {
+	const perl = `truncate "size", (-s "size") - 1; chmod((stat "mode")[2] + 1, "mode"); utime 0, (stat "time")[9] + 1, "time"`
+	const script = `perl -e '` + perl + `'; d=$(mktemp -d); : >"$d/a"; (sleep 0.2; : >"$d/b") & rm -r "$d" && wait`
+	for name, tr := range map[string]*trial{
+		"hooks": hookedTrial(t, "hooked", "TestAltersFiles"), "traps": newTrial(t, patient, []string{"bash", "-c", script}),
+	} {
+		for _, file := range []string{"size", "mode", "time"} {
+			path := filepath.Join(tr.Dir, file)
+			if err := errors.Join(os.WriteFile(path, []byte("abc"), 0o600), os.Chtimes(path, time.Time{}, time.Unix(100, 0))); err != nil {
+				t.Fatal(err)
+			}
+		}
+		tr.run().only(finding.Race)
+		size, _ := os.Stat(filepath.Join(tr.Dir, "size"))
+		mode, _ := os.Stat(filepath.Join(tr.Dir, "mode"))
+		when, _ := os.Stat(filepath.Join(tr.Dir, "time"))
+		if size.Size() != 2 || mode.Mode() != 0o601 || when.ModTime().Unix() != 101 {
+			t.Errorf("%s: got %d bytes, %v and %d", name, size.Size(), mode.Mode(), when.ModTime().Unix())
+		}
+	}
+}
+
+// A call that is let go just after its process was killed can still be made, so there are several tries.
+func TestStoppedProcessDoesNotMakeItsCall(t *testing.T) {
+	const changes = `for i in 1 2 3 4 5 6 7 8; do perl -e 'truncate $ARGV[0], (-s $ARGV[0]) - 1' "$0/$i"; done`
+	const script = changes + `; d=$(mktemp -d); : >"$d/a"; (sleep 0.2; : >"$d/b") & rm -r "$d" && wait`
+	for _, trap := range []string{"seccomp", "ptrace"} {
+		outside := t.TempDir()
+		for _, name := range strings.Fields("1 2 3 4 5 6 7 8") {
+			if err := os.WriteFile(filepath.Join(outside, name), []byte("abc"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		tr := newTrial(t, append([]string{"--trap", trap}, patient...), []string{"bash", "-c", script, outside}).run()
+		if !strings.Contains(tr.stderr.String(), "a hidden run was stopped") {
+			t.Errorf("%s: no run was stopped", trap)
+		}
+		files, _ := filepath.Glob(filepath.Join(outside, "*"))
+		for _, file := range files {
+			if text, err := os.ReadFile(file); string(text) != "ab" {
+				t.Errorf("%s: the user's file holds %q, %v", trap, text, err)
+			}
+		}
+	}
 }
 
 func TestSignalDuringHiddenRun(t *testing.T) {

@@ -73,6 +73,8 @@ func pointsOf(pkg string) []hookPoint {
 			call("Stat", "Look"), call("Lstat", "Look"), call("Readlink", "Look"), call("ReadDir", "List"),
 			{In: "Rename", Code: "defer probeCall(probeRename, nil, $1, $0)()"},
 			{In: "Truncate", Code: "probeChange(nil, $0)"},
+			{In: "Chmod", Code: "probeTouch(nil, $0)"},
+			{In: "Chtimes", Code: "probeTouch(nil, $0)"},
 			{In: "Link", Code: "defer probeCall(probeLink, nil, $1, $0)()"},
 			{In: "Symlink", Code: `defer probeCall(probeSymlink, nil, $1, "")()`},
 			{In: "Remove", Code: "defer probeRemoved(&$r0)"},
@@ -90,6 +92,8 @@ func pointsOf(pkg string) []hookPoint {
 			// These open directories on their way, which must not pass for calls out of the hooks' sight.
 			root("Chmod", "Look", "go1.25"), root("Chown", "Look", "go1.25"),
 			root("Lchown", "Look", "go1.25"), root("Chtimes", "Look", "go1.25"),
+			{In: "Root.Chmod", Code: "probeTouch($0, $1)", Only: "go1.25"},
+			{In: "Root.Chtimes", Code: "probeTouch($0, $1)", Only: "go1.25"},
 			{In: "Root.Remove", Code: "defer probeRemoved(&$r0)"},
 			{In: "Root.RemoveAll", Code: "probeRemoveAll($0, $1); defer probeRemovedAll(&$r0)", Only: "go1.25"},
 

@@ -170,6 +170,19 @@ func TestKeepsCount(t *testing.T) {
 	f.WriteString("ran\n")
 }
 
+// Each run takes these files a step further, and opens none of them.
+func TestAltersFiles(t *testing.T) {
+	arm(t.TempDir())
+	stat := func(name string) os.FileInfo {
+		info, err := os.Stat(name)
+		must(t, err)
+		return info
+	}
+	must(t, os.Truncate("size", stat("size").Size()-1))
+	must(t, os.Chmod("mode", stat("mode").Mode()+1))
+	must(t, os.Chtimes("time", time.Time{}, stat("time").ModTime().Add(time.Second)))
+}
+
 func TestSharesCauseA(t *testing.T) { arm(t.TempDir()) }
 func TestSharesCauseB(t *testing.T) { arm(t.TempDir()) }
 

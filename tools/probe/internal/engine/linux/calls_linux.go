@@ -44,6 +44,10 @@ func (w *watcher) handle(call trap.Call) {
 	case trap.Exit:
 		w.exits(p, call)
 		return
+	case trap.Truncate, trap.Touch:
+		w.alters(p, call)
+		w.release(call.ID)
+		return
 	case trap.Rename, trap.Symlink, trap.Mkdir:
 		w.paths.forget()
 	}
@@ -112,7 +116,7 @@ func (w *watcher) translate(p *process, call trap.Call) (c trace.Call, matters b
 		c.Op = trace.Mkdir
 	case c.Op == trace.Rename || c.Op == trace.Link:
 		c.Source = w.paths.resolve(p.PID, call.Thread, call.Source.Dir, memory.Path(call.Source.Addr))
-		if c.Op == trace.Rename && w.stopsMove(p, c.Source) {
+		if c.Op == trace.Rename && w.stopsMove(p, call, c.Source) {
 			return c, false
 		}
 		p.opens.renamed(c.Source, c.Path)

@@ -3,9 +3,11 @@ package linux
 import (
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/afterclose/afterclose/tools/probe/internal/engine/linux/procfs"
 	"github.com/afterclose/afterclose/tools/probe/internal/engine/linux/trap"
 	"github.com/afterclose/afterclose/tools/probe/internal/intest/trace"
 )
@@ -16,21 +18,40 @@ func (w *watcher) stops(p *process, call trap.Call, op trace.Op, path string) bo
 		op = trace.Create
 	}
 	changes := op != trace.Look && op != trace.List
-	return changes && w.guards(p, path) && !w.guard.Allows(op, path) && w.stop(p, path)
+	return changes && w.guards(p, path) && !w.guard.Allows(op, path) && w.stop(p, call, path)
+}
+
+// alters shows the guard a call that changes a file and adds no name, which the policy need not see.
+func (w *watcher) alters(p *process, call trap.Call) {
+	if w.guard == nil || p.unwatched {
+		return
+	}
+	path := w.paths.resolve(p.PID, call.Thread, call.Path.Dir, procfs.Memory(call.Thread).Path(call.Path.Addr))
+	switch {
+	case path == "": // it is by descriptor, and the guard has seen the opening
+	case call.Kind == trap.Truncate:
+		w.stops(p, call, trace.Create, path)
+	case w.guards(p, path):
+		w.guard.Touch(path)
+	}
 }
 
 // stopsMove is stops for the old name of a rename.
-func (w *watcher) stopsMove(p *process, path string) bool {
-	return w.guards(p, path) && !w.guard.AllowsMove(path) && w.stop(p, path)
+func (w *watcher) stopsMove(p *process, call trap.Call, path string) bool {
+	return w.guards(p, path) && !w.guard.AllowsMove(path) && w.stop(p, call, path)
 }
 
 func (w *watcher) guards(p *process, path string) bool {
 	return w.guard != nil && (!p.toolchain || w.mayBeOutput(path))
 }
 
-func (w *watcher) stop(p *process, path string) (stopped bool) {
+func (w *watcher) stop(p *process, call trap.Call, path string) (stopped bool) {
 	w.stoppedAt = path
 	p.signal(unix.SIGKILL)
+	// Under seccomp, a thread that is released before it wakes to the signal makes its call, and only then dies.
+	for w.tree.Waiting(call.ID) {
+		time.Sleep(100 * time.Microsecond)
+	}
 	return true
 }
 

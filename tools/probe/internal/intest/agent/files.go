@@ -49,7 +49,9 @@ func (e *Engine) fileEvent(event *hookapi.Event) {
 	switch kind := event.Kind; {
 	case kind == hookapi.Moved:
 		f.paths.forget()
-	case kind == hookapi.Change:
+	case kind == hookapi.Touch && f.guard != nil:
+		f.guard.Touch(e.resolve(event.Dir, event.Path))
+	case kind == hookapi.Change, kind == hookapi.Touch:
 	case kind >= hookapi.RemoveAll:
 		e.removalEvent(event)
 	case kind == hookapi.Closed:

@@ -93,6 +93,13 @@ func (g *Guard) AllowsMove(path string) bool {
 	return g.Allows(trace.Unlink, path)
 }
 
+// Touch saves a file of the project's whose mode or times are about to be set. No data is at stake, so none is refused.
+func (g *Guard) Touch(path string) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		g.Allows(trace.Unlink, filepath.ToSlash(target))
+	}
+}
+
 // inCache knows caches by the tag of bford.info/cachedir, which pytest and cargo write.
 func inCache(path string) bool {
 	for dir, last := split(path); last != ""; dir, last = split(dir) {

@@ -22,6 +22,7 @@ const (
 	Look
 
 	Change      // the file at Path is about to be opened for writing, or cut short
+	Touch       // its mode or its times are about to be set
 	Opened      // Handle is now open on Path
 	OpenedRoot  // the same, and Handle may be the Dir of later events
 	Closed      // Handle is about to be

@@ -18,6 +18,8 @@ const (
 	Bind   // Path.Name is the address of a struct sockaddr, and Flags its length
 	Unlink // Flags are those of unlinkat
 	Rmdir
+	Truncate
+	Touch // it sets a file's mode or times
 	Exec
 	Exit // Flags is the status
 
@@ -79,6 +81,10 @@ var signatures = append([]signature{
 	{number: unix.SYS_SYMLINKAT, kind: Symlink, dir: 2, path: 3},
 	{number: unix.SYS_BIND, kind: Bind, path: 2, flags: 3},
 	{number: unix.SYS_UNLINKAT, kind: Unlink, dir: 1, path: 2, flags: 3},
+	{number: unix.SYS_TRUNCATE, kind: Truncate, path: 1},
+	{number: unix.SYS_FCHMODAT, kind: Touch, dir: 1, path: 2},
+	{number: unix.SYS_FCHMODAT2, kind: Touch, dir: 1, path: 2},
+	{number: unix.SYS_UTIMENSAT, kind: Touch, dir: 1, path: 2},
 	{number: unix.SYS_EXECVE, kind: Exec, path: 1},
 	{number: unix.SYS_EXECVEAT, kind: Exec, dir: 1, path: 2},
 	{number: unix.SYS_EXIT_GROUP, kind: Exit, flags: 1},

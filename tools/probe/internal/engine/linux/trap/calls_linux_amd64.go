@@ -16,4 +16,7 @@ var legacySignatures = []signature{
 	{number: unix.SYS_SYMLINK, kind: Symlink, path: 2},
 	{number: unix.SYS_UNLINK, kind: Unlink, path: 1},
 	{number: unix.SYS_RMDIR, kind: Rmdir, path: 1},
+	{number: unix.SYS_CHMOD, kind: Touch, path: 1},
+	{number: unix.SYS_UTIME, kind: Touch, path: 1},
+	{number: unix.SYS_UTIMES, kind: Touch, path: 1},
 }

@@ -18,5 +18,8 @@ func TestDecodeLegacyCalls(t *testing.T) {
 		unix.SYS_SYMLINK: {Kind: Symlink, Path: cwd(2)},
 		unix.SYS_UNLINK:  {Kind: Unlink, Path: cwd(1)},
 		unix.SYS_RMDIR:   {Kind: Rmdir, Path: cwd(1)},
+		unix.SYS_CHMOD:   {Kind: Touch, Path: cwd(1)},
+		unix.SYS_UTIME:   {Kind: Touch, Path: cwd(1)},
+		unix.SYS_UTIMES:  {Kind: Touch, Path: cwd(1)},
 	})
 }

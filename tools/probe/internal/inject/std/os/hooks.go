@@ -58,6 +58,10 @@ func probeChange(in *Root, name string) {
 	runtime.ProbeSend(hookapi.Event{Kind: hookapi.Change, Dir: probeHandle(in), Path: name})
 }
 
+func probeTouch(in *Root, name string) {
+	runtime.ProbeSend(hookapi.Event{Kind: hookapi.Touch, Dir: probeHandle(in), Path: name})
+}
+
 func probeOpened(in *Root, name string, f **File) {
 	if *f != nil {
 		handle := uintptr(unsafe.Pointer((*f).file))
