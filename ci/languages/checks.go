@@ -17,12 +17,13 @@ var nodeFindings = map[string]string{
 	"debounces": "race error timer", "leaves a writer": "race error process", "kills": "race error process",
 	"leaves a stream": "file warning", "leaves a FIFO": "file warning", "leaves a socket": "file warning",
 	"leaves a child": "process warning", "leaves a grandchild": "process warning",
+	"leaves a quick writer": "race error process",
 }
 
 func nodeChecks() (all []check) {
 	// Bun's rm starts again if a directory is not empty, so no single write can fail it.
 	inBun := maps.Clone(nodeFindings)
-	for _, test := range []string{"floats", "calls back", "wins by luck", "debounces", "leaves a writer"} {
+	for _, test := range []string{"floats", "calls back", "wins by luck", "debounces", "leaves a writer", "leaves a quick writer"} {
 		inBun[test] = "race warning"
 	}
 	preload := []string{"SHAPES=sound", `NODE_OPTIONS=--require "HERE/preload.cjs"`, "BUN_OPTIONS=--preload=./preload.cjs"}
@@ -87,6 +88,8 @@ func pythonChecks() (all []check) {
 	}
 	all = append(all,
 		check{name: "pytest/tmp_path", env: []string{"SHAPES=kept"}, args: pytest + "test_with_pytest.py", judge: finds(late("warning"))},
+		check{name: "unittest/asyncio", args: "python3 -m unittest test_isolated", judge: finds(map[string]string{"test_isolated": "race"})},
+		check{name: "pytest/native", args: pytest + "test_native.py", judge: says(`written by a thread of the test "test_native"`)},
 		check{name: "pytest/loop", args: pytest + "test_loop.py", judge: finds(map[string]string{"test_task": "race warning task"})})
 	for i := range all {
 		all[i].folder = "python"

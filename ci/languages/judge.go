@@ -138,6 +138,16 @@ func notes(text string) func(*run) error {
 	}
 }
 
+// says wants a finding with some words.
+func says(text string) func(*run) error {
+	return func(r *run) error {
+		if len(r.report.Findings) == 0 || !strings.Contains(r.output, text) {
+			return fmt.Errorf("want a finding that says %q", text)
+		}
+		return nil
+	}
+}
+
 // explains wants a pause at the marked line of a test, and a replay that fails.
 func explains(test, at string) func(*run) error {
 	return func(r *run) error {

@@ -17,6 +17,13 @@ teardown() { rm -r "$dir"; }
   wait $! || true
 }
 
+@test "kills and polls" {
+  bash -c 'touch "$0/up"; exec sleep 600' "$dir" 3>&- &
+  until [[ -e $dir/up ]]; do sleep 0.01; done
+  kill $!
+  while [[ -d /proc/$! ]]; do :; done
+}
+
 @test "closes its descriptor" {
   exec 7>"$dir/log"
   exec 7>&-

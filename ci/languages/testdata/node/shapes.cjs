@@ -54,6 +54,10 @@ const racy = {
   'leaves a writer'(dir) {
     spawn('sh', ['-c', 'sleep 0.3; touch "$0/late"', dir], { stdio: 'ignore' }); // @spawn leaves a writer
   },
+  'leaves a quick writer'(dir) {
+    spawn('touch', [join(dir, 'quick')], { stdio: 'ignore' }); // @spawn leaves a quick writer
+    execFileSync('sleep', ['0.05']);
+  },
   async kills(dir) {
     const child = await startDaemon(dir);
     child.kill('SIGKILL'); // @kill kills
@@ -81,6 +85,7 @@ const racy = {
   },
 };
 
+const exits = [];
 const sound = {
   async 'awaits several'(dir) {
     await Promise.all([refresh(dir), fs.promises.mkdir(join(dir, 'a')), fs.promises.writeFile(join(dir, 'b'), '')]);
@@ -97,6 +102,16 @@ const sound = {
     const child = await startDaemon(dir);
     child.kill('SIGKILL');
     await once(child.stdout, 'close');
+  },
+  async 'kills and awaits an answer'(dir) {
+    const child = await startDaemon(dir);
+    child.kill();
+    await once(child.stdout, 'data');
+    // It lives on until its directory has gone.
+    exits.push(once(child, 'exit'));
+  },
+  async 'outlives those children'() {
+    await Promise.all(exits);
   },
   'starts a child that may read nothing'() {
     const flag = process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission';

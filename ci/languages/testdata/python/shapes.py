@@ -19,7 +19,13 @@ from unittest import mock
 kept = []  # what the collector must not close
 pool = ThreadPoolExecutor(1)
 DAEMON = """
-import sys, time
+import os, signal, sys, time
+def stop(*_):
+    os.write(1, b"stopped\\n")
+    while os.path.exists(sys.argv[1]):
+        time.sleep(0.01)
+    sys.exit()
+signal.signal(signal.SIGTERM, stop)
 for name in "ab":
     open(sys.argv[1] + "/" + name, "w").close()
 print(flush=True)
@@ -118,6 +124,11 @@ class Sound:
         kept.append(start_daemon(folder))
         kept[-1].kill()
         kept[-1].stdout.read()
+
+    def test_kills_and_awaits_an_answer(self, folder):
+        kept.append(start_daemon(folder))
+        kept[-1].terminate()
+        kept[-1].stdout.readline()
 
     def test_mocks_hear_nothing(self, folder):
         with mock.patch("os.stat") as stat, mock.patch("os.path.abspath") as abspath:

@@ -104,7 +104,7 @@ func (t *text) named(verb string, f *Finding) {
 	switch {
 	case f.Writer == Child && f.isSubshell():
 		t.line("  ", verb, " a subshell")
-	case f.Writer == Child, len(f.Stack) == 0:
+	case f.Writer == Child, len(f.Stack) == 0 && (f.Kind != Race || f.Test == ""):
 		t.line("  ", verb, " ", describe(f.Process))
 		t.script(f.Process)
 	case f.Kind == OpenFile:

@@ -19,7 +19,8 @@ import "github.com/afterclose/afterclose/tools/probe/internal/finding"
 //	spawn    Child: a process has been started
 //	run      a process is about to be started and waited for
 //	kill     Child: it is told to end; in a shell, 0 stands for any job
-//	unheard  Child: nothing listens for its end
+//	handled  Child: it has taken that signal and lives on, so it may have said that it has stopped
+//	unheard  Child: nothing listens for its end, or the program cannot have heard of it yet
 //	waited   Child: it has ended, and the program may know
 //	place    Path, Line, Start, MS: a pause can be made here, or is
 //	fault    Text: the helper has gone wrong

@@ -132,7 +132,8 @@ type Child struct {
 	PID     int
 	Killed  *Act
 	Waited  Position
-	Unheard bool // nothing listened for its end when it was killed, so Waited may be luck
+	Handled Position
+	Unheard bool // the program may not have known of its end, so Waited may be luck
 }
 
 // A Place is a line at which a helper can make a pause.

@@ -172,7 +172,7 @@ func (r *reader) takeAct(s *source, e *event, a Act) {
 		}
 	case "pending":
 		r.Pending = append(r.Pending, &Pending{a, time.Duration(e.MS * float64(time.Millisecond))})
-	case "spawn", "run", "kill", "unheard", "waited":
+	case "spawn", "run", "kill", "handled", "unheard", "waited":
 		r.takeChild(s, e, a)
 	case "place":
 		r.Places = append(r.Places, &Place{a, Pause{File: e.Path, Line: e.Line, Start: e.Start, MS: e.MS}})
@@ -240,7 +240,7 @@ func (r *reader) done(s *source, e *event, a Act) {
 func (r *reader) takeChild(s *source, e *event, a Act) {
 	switch e.Kind {
 	case "spawn":
-		c := &Child{Act: a, PID: e.Child, Waited: Never}
+		c := &Child{Act: a, PID: e.Child, Waited: Never, Handled: Never}
 		s.Children = append(s.Children, c)
 		r.Children[c.PID] = append(r.Children[c.PID], c)
 		return
@@ -259,6 +259,8 @@ func (r *reader) takeChild(s *source, e *event, a Act) {
 		case c.Waited != Never:
 		case e.Kind == "waited":
 			c.Waited = a.Pos
+		case e.Kind == "handled":
+			c.Handled = a.Pos
 		case c.Killed == nil:
 			c.Killed = &a
 		}

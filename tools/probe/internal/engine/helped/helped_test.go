@@ -55,6 +55,7 @@ func TestWhatOrderAloneShows(t *testing.T) {
 		{"a child that loops is killed", child + beat + beat + "kill child=2 site=4; " + removeU + "; done of=12; " + end, "race error succeeded process a"},
 		{"it has written once", child + beat + "kill child=2 site=4; " + removeU + "; done of=11; " + end, late + "process a"},
 		{"it is waited for", child + beat + "kill child=2 site=4; waited child=2; " + removeU + "; done of=12; " + end, ""},
+		{"it has handled its signal", child + beat + "kill child=2 site=4; handled child=2; " + removeU + "; done of=12; " + end, ""},
 		{"it has written elsewhere", child + beat + "kill child=2 site=4; " + removeF + "hook; done of=11; " + end, ""},
 
 		{"a file is open", "open held path=U/f site=3 test=2; " + removeU + "; done of=7; " + end, "file warning a"},

@@ -10,6 +10,7 @@ import (
 // A signal only begins a process's end, and a call that it is making still goes through. No delay can
 // force that, since a held call dies with its process. So the order alone decides: the child has written
 // in the directory, it was told to end, and the removal began before its parent knew that it had.
+// One that has handled its signal by then is like any other child, whose next write a delay can force.
 
 // A killedWriter is what a child that was killed, and its own children, have written in one directory.
 type killedWriter struct {
@@ -32,7 +33,7 @@ func (s *story) unwaitedKills() (findings []finding.Finding) {
 	check := func(parent *helpers.Process, dir string, when helpers.Moment) {
 		for _, child := range parent.Children {
 			last := written[killedWriter{child, dir}]
-			if last != nil && child.Killed.Pos < when.Pos && when.Pos < child.Waited {
+			if last != nil && child.Killed.Pos < when.Pos && when.Pos < min(child.Waited, child.Handled) {
 				findings = append(findings, s.unwaitedKill(child, last, dir))
 			}
 		}

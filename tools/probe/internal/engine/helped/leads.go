@@ -222,7 +222,8 @@ func (l leads) addChild(c *helpers.Child, leftOrphan bool) {
 	switch {
 	case c.Stack.ByRunner, len(c.Stack.Frames) == 0:
 	case rm != nil && (rm.Pos < c.Waited || c.Unheard):
-		l.add(&c.Act, &rm.Act, c.Stack.Frames)
+		// Many tests may start it through one helper, and each stop it in its own way.
+		l.add(&c.Act, &rm.Act, c.Stack.Frames, cmp.Or(c.Killed, &c.Act).Stack.Frames)
 	case leftOrphan, c.Process.Language == finding.Bats, c.Test.EndedBefore(c.Waited) && c.Test.Keep != "":
 		l.add(&c.Act, nil, c.Stack.Frames)
 	}

@@ -106,12 +106,13 @@ type writer struct {
 }
 
 func (s *story) writerOf(w *write) writer {
-	who := writer{Culprit: s.processOf(w), how: cmp.Or(w.Origin.How, finding.Task), test: w.Test}
+	who := writer{Culprit: s.processOf(w), test: w.Test}
 	who.start, who.byRunner = s.startOf(&who.Culprit, w.Pos)
 	own := s.ProcessAt(who.PID, w.Pos)
 	if own != nil {
 		who.language = own.Language
 	}
+	who.how = w.how(who.language)
 	var setOffBy []finding.Frame
 	who.Stack, setOffBy = w.Split()
 	if who.how == finding.Timer {
@@ -134,6 +135,14 @@ func (s *story) writerOf(w *write) writer {
 		who.language = who.start.Process.Language
 	}
 	return who
+}
+
+// how returns the sort of work that has made w, within its process.
+func (w *write) how(language finding.Language) finding.Writer {
+	if w.Process == nil && w.Background && language == finding.Python {
+		return finding.Thread // its native code has made the call
+	}
+	return cmp.Or(w.Origin.How, finding.Task)
 }
 
 func isUsers(f finding.Frame) bool { return !f.InPackages() }
@@ -165,7 +174,7 @@ func (s *story) nameRace(f *finding.Finding) (drop bool) {
 // within returns who as the process that makes a removal sees it. A race inside a child is not the child's being late.
 func (who writer) within(w *write, rm *helpers.Removal) writer {
 	if rm != nil && who.PID == rm.Process.PID {
-		who.how = cmp.Or(w.Origin.How, finding.Task)
+		who.how = w.how(who.language)
 	}
 	return who
 }

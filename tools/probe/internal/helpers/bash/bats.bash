@@ -97,7 +97,8 @@ __afterclose_step() {
   'kill -0 '*) __afterclose_waits ;;
   'kill '* | 'pkill '*) __afterclose_killed=1 && __afterclose_note kill ;;
   'exec '*[\<\>]*) __afterclose_opens=now ;;
-  'rm '* | true | : | '['* | 'echo '* | 'teardown'* | 'cd '*) ;;
+  '['*) if __afterclose_polls; then __afterclose_waits; fi ;;
+  'rm '* | true | : | 'echo '* | 'teardown'* | 'cd '*) ;;
   *) __afterclose_waits ;;
   esac
   # Only a run that traps calls learns of the processes that the shell waits for.
@@ -105,6 +106,14 @@ __afterclose_step() {
     if [[ " ${FUNCNAME[*]} " == *" teardown"* ]]; then __afterclose_note run '"hook":true'; else __afterclose_note run; fi
     if [[ -n $__afterclose_opens && $BASH_COMMAND == 'rm '* ]]; then __afterclose_files '"held":true'; fi
   fi
+}
+
+# __afterclose_polls succeeds if something was killed, and the command is on the line that begins a loop.
+__afterclose_polls() {
+  local line=()
+  [[ -n $__afterclose_killed ]] &&
+    mapfile -s $((BASH_LINENO[1] - 1)) -n 1 line 2>/dev/null <"${BASH_SOURCE[2]}" &&
+    [[ ${line[0]-} == *'while '* || ${line[0]-} == *'until '* ]]
 }
 
 # __afterclose_waits takes a command that may be a wait for what was killed, of which a shell has many forms.

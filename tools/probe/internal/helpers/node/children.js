@@ -26,10 +26,32 @@ const slowExitMS = 100;
 const unwaited = new Set();
 /** @type {Set<Child>} in this tick, so that the program cannot have waited, however soon they end */
 const justKilled = new Set();
+/** @type {WeakSet<Child>} they have been sent a signal that they can catch */
+const asked = new WeakSet();
 // Other signals, such as SIGHUP, ask a process to go on in another way.
 const ending = new Set([undefined, 'SIGTERM', 'SIGKILL', 'SIGINT', 'SIGQUIT', 15, 9, 2, 3]);
 // One of the functions that run a child to its end may call another.
 let nested = false;
+
+/**
+ * @param {Child} child
+ * @returns {boolean}
+ */
+function isKnownToHaveEnded(child) {
+  return child.exitCode !== null || child.signalCode !== null || Boolean(child.stdout?.readableEnded);
+}
+
+/**
+ * @param {Child} child
+ * @returns {boolean}
+ */
+function hasTakenSignal(child) {
+  try {
+    return /^State:\s+[RSD].*^ShdPnd:\s+0+$/ms.test(readFileSync(`/proc/${child.pid}/status`, 'utf8'));
+  } catch {
+    return false; // only Linux tells
+  }
+}
 
 /**
  * A program can wait in many ways, as for the end of a pipe. On Linux, each shows in the child's state.
@@ -54,9 +76,18 @@ function hasEnded(child) {
 
 function reportExits() {
   for (const child of unwaited) {
-    if (!justKilled.has(child) && hasEnded(child)) {
+    if (justKilled.has(child)) {
+      continue;
+    }
+    if (hasEnded(child)) {
       unwaited.delete(child);
+      if (!isKnownToHaveEnded(child)) {
+        log.add({ kind: 'unheard', child: child.pid });
+      }
       log.add({ kind: 'waited', child: child.pid });
+    } else if (asked.has(child) && hasTakenSignal(child)) {
+      asked.delete(child);
+      log.add({ kind: 'handled', child: child.pid });
     }
   }
 }
@@ -83,12 +114,18 @@ function signalling(pid, signal, send) {
       log.add({ kind: 'unheard', child: pid });
     }
   });
-  if (!log.orders.drain_ms) {
+  const deliver = () => {
+    if (signal !== 'SIGKILL' && signal !== 9) {
+      asked.add(child);
+    }
     return send(signal);
+  };
+  if (!log.orders.drain_ms) {
+    return deliver();
   }
   realTimeout(() => {
     try {
-      send(signal);
+      deliver();
       send('SIGCONT');
     } catch {
       // It has gone.

@@ -29,6 +29,7 @@ function readOrders() {
 
 /** @typedef {{kind: string} & Record<string, unknown>} Event as in event.go */
 
+const evaluates = /^(-e|-p|-pe|--eval|--print)(=|$)/;
 let count = 0;
 let part = 0; // worker threads share a pid
 
@@ -41,7 +42,9 @@ function add(event) {
   if (count === 0) {
     part = require('node:worker_threads').threadId;
     const language = process.versions.bun ? 'bun' : 'node';
-    append({ kind: 'start', language, parent: process.ppid, program: process.argv0, script: process.argv[1] });
+    // With its code on the command line, what follows is only an argument.
+    const script = process.execArgv.some((flag) => evaluates.test(flag)) ? undefined : process.argv[1];
+    append({ kind: 'start', language, parent: process.ppid, program: process.argv0, script });
   }
   append(event);
   return count;

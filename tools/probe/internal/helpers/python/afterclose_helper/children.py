@@ -15,28 +15,41 @@ if TYPE_CHECKING:
 
 # SIGINT, SIGQUIT, SIGKILL and SIGTERM. Others, such as SIGHUP, ask a process to go on in another way.
 _ENDING = (2, 3, 9, 15)
+_CATCHABLE = (2, 3, 15)
 # With more, a test that gives its child a time to end fails. With less, a slow runner has not reached its teardown.
 _SLOW_EXIT_SECONDS = 0.1
 _PF_EXITING = 4  # in linux/sched.h
 
 _unwaited: dict[int, Callable[[], object]] = {}  # by pid, a weak reference to what has its return code
 _killed: set[int] = set()
+_asked: set[int] = set()  # they have been sent a signal that they can catch
 log.at_start.append(_unwaited.clear)
+
+
+def _read_proc(pid: int, name: str) -> bytes:
+    """Returns nothing if the process has gone, or if this is not Linux."""
+    try:
+        fd = Real.open(f"/proc/{pid}/{name}", 0)
+        try:
+            return Real.read(fd, 65536)
+        finally:
+            Real.close(fd)
+    except OSError:
+        return b""
+
+
+def _has_taken_signal(pid: int) -> bool:
+    status = _read_proc(pid, "status")
+    runs = status.partition(b"\nState:\t")[2][:1] in (b"R", b"S", b"D")
+    return runs and b"\nShdPnd:\t0000000000000000\n" in status
 
 
 def _has_ended(pid: int, child: object) -> bool:
     """A program can wait in many ways, as for the end of a pipe. Each shows in the child's state."""
     if sys.platform != "linux":
         return getattr(child, "returncode", 0) is not None or getattr(child, "stdout", None) is not None
-    try:
-        fd = Real.open(f"/proc/{pid}/stat", 0)
-        try:
-            flags = Real.read(fd, 4096).rpartition(b")")[2].split()[6]
-        finally:
-            Real.close(fd)
-    except OSError:
-        return True
-    return bool(int(flags) & _PF_EXITING)
+    stat = _read_proc(pid, "stat")
+    return not stat or bool(int(stat.rpartition(b")")[2].split()[6]) & _PF_EXITING)
 
 
 def report_exits() -> None:
@@ -47,14 +60,25 @@ def report_exits() -> None:
             if pid in _killed and getattr(child, "returncode", None) is None:
                 log.add("unheard", child=pid)
             _killed.discard(pid)
+            _asked.discard(pid)
             log.add("waited", child=pid)
+        elif pid in _asked and _has_taken_signal(pid):
+            _asked.discard(pid)
+            log.add("handled", child=pid)
+
+
+def _note_kill(pid: int) -> None:
+    if pid not in _killed:
+        _killed.add(pid)
+        log.add("kill", child=pid, **origins.who_is_here())
 
 
 def signalled(args: tuple[object, ...]) -> None:
     pid, signal = args
-    if isinstance(pid, int) and pid in _unwaited and pid not in _killed and signal in _ENDING:
-        _killed.add(pid)
-        log.add("kill", child=pid, **origins.who_is_here())
+    if isinstance(pid, int) and pid in _unwaited and signal in _ENDING:
+        _note_kill(pid)
+        if signal in _CATCHABLE:
+            _asked.add(pid)
 
 
 def ran(_: tuple[object, ...]) -> None:
@@ -100,7 +124,7 @@ def _slow_to_end(send: Callable[[int, int], None]) -> Callable[[int, int], None]
     def send_slowly(pid: int, signal: int) -> None:
         if pid not in _unwaited or signal not in _ENDING or _has_ended(pid, None):
             return send(pid, signal)
-        signalled((pid, signal))
+        _note_kill(pid)
         send(pid, SIGSTOP)
         _thread.start_new_thread(finish, (pid, signal))
 

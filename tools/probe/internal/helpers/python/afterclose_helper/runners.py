@@ -130,12 +130,12 @@ def _adapt_results(module: ModuleType) -> None:
     wrap(module.TestResult, "stopTest", stop)
 
 
-def _adapt_cases(module: ModuleType) -> None:
+def _adapt_case(case: object) -> None:
     def clean_up(call: Callable[[], object], _: tuple[object, ...]) -> object:
         Running.in_hook = True
         return call()
 
-    wrap(module.TestCase, "_callTearDown", clean_up)
+    wrap(case, "_callTearDown", clean_up)
 
 
 def _adapt_suites(module: ModuleType) -> None:
@@ -152,6 +152,7 @@ def install() -> None:
         return
     on_import("_pytest.config", _adapt_pytest)
     on_import("unittest.result", _adapt_results)
-    on_import("unittest.case", _adapt_cases)
+    on_import("unittest.case", lambda module: _adapt_case(module.TestCase))
+    on_import("unittest.async_case", lambda module: _adapt_case(module.IsolatedAsyncioTestCase))
     if "picked" in log.orders:
         on_import("unittest.suite", _adapt_suites)
