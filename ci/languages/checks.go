@@ -23,9 +23,10 @@ var nodeFindings = map[string]string{
 func nodeChecks() (all []check) {
 	// Bun's rm starts again if a directory is not empty, so no single write can fail it.
 	inBun := maps.Clone(nodeFindings)
-	for _, test := range []string{"floats", "calls back", "wins by luck", "debounces", "leaves a writer", "leaves a quick writer"} {
+	for _, test := range []string{"floats", "calls back", "wins by luck", "debounces", "leaves a writer"} {
 		inBun[test] = "race warning"
 	}
+	delete(inBun, "leaves a quick writer")
 	preload := []string{"SHAPES=sound", `NODE_OPTIONS=--require "HERE/preload.cjs"`, "BUN_OPTIONS=--preload=./preload.cjs"}
 	for _, runner := range []struct {
 		name, command string

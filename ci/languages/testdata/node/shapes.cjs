@@ -55,6 +55,9 @@ const racy = {
     spawn('sh', ['-c', 'sleep 0.3; touch "$0/late"', dir], { stdio: 'ignore' }); // @spawn leaves a writer
   },
   'leaves a quick writer'(dir) {
+    if (process.versions.bun) {
+      return; // which does not tell whether anything listens for a child's end
+    }
     spawn('touch', [join(dir, 'quick')], { stdio: 'ignore' }); // @spawn leaves a quick writer
     execFileSync('sleep', ['0.05']);
   },

@@ -28,6 +28,8 @@ const unwaited = new Set();
 const justKilled = new Set();
 /** @type {WeakSet<Child>} they have been sent a signal that they can catch */
 const asked = new WeakSet();
+/** @type {WeakSet<Child>} their starters did not listen for their ends at once, and have not killed them */
+const forgotten = new WeakSet();
 // Other signals, such as SIGHUP, ask a process to go on in another way.
 const ending = new Set([undefined, 'SIGTERM', 'SIGKILL', 'SIGINT', 'SIGQUIT', 15, 9, 2, 3]);
 // One of the functions that run a child to its end may call another.
@@ -45,9 +47,19 @@ function isKnownToHaveEnded(child) {
  * @param {Child} child
  * @returns {boolean}
  */
+function hasListeners(child) {
+  return Boolean(child.listenerCount?.('exit') || child.listenerCount?.('close'));
+}
+
+/**
+ * @param {Child} child
+ * @returns {boolean}
+ */
 function hasTakenSignal(child) {
+  const catchable = 0x4006; // the bits of SIGINT, SIGQUIT and SIGTERM
   try {
-    return /^State:\s+[RSD].*^ShdPnd:\s+0+$/ms.test(readFileSync(`/proc/${child.pid}/status`, 'utf8'));
+    const pending = /^ShdPnd:.*(\w{4})$/m.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'));
+    return pending !== null && (parseInt(pending[1], 16) & catchable) === 0;
   } catch {
     return false; // only Linux tells
   }
@@ -81,7 +93,7 @@ function reportExits() {
     }
     if (hasEnded(child)) {
       unwaited.delete(child);
-      if (!isKnownToHaveEnded(child)) {
+      if (forgotten.has(child) || !isKnownToHaveEnded(child)) {
         log.add({ kind: 'unheard', child: child.pid });
       }
       log.add({ kind: 'waited', child: child.pid });
@@ -110,7 +122,8 @@ function signalling(pid, signal, send) {
   justKilled.add(child);
   later(() => {
     justKilled.delete(child);
-    if (!child.listenerCount?.('exit') && !child.listenerCount?.('close')) {
+    forgotten.delete(child);
+    if (!hasListeners(child)) {
       log.add({ kind: 'unheard', child: pid });
     }
   });
@@ -184,7 +197,9 @@ function installInNode() {
   wrap(prototype, 'spawn', (call, args, child) => {
     log.safely(() => spare(Object(args[0])));
     const result = call(args);
-    spawned(/** @type {Child} */ (child));
+    const started = /** @type {Child} */ (child);
+    spawned(started);
+    later(() => hasListeners(started) || forgotten.add(started));
     return result;
   });
   wrap(prototype, 'kill', killing);

@@ -39,9 +39,8 @@ def _read_proc(pid: int, name: str) -> bytes:
 
 
 def _has_taken_signal(pid: int) -> bool:
-    status = _read_proc(pid, "status")
-    runs = status.partition(b"\nState:\t")[2][:1] in (b"R", b"S", b"D")
-    return runs and b"\nShdPnd:\t0000000000000000\n" in status
+    pending = _read_proc(pid, "status").partition(b"\nShdPnd:")[2].partition(b"\n")[0]
+    return bool(pending) and not any(int(pending, 16) >> (signal - 1) & 1 for signal in _CATCHABLE)
 
 
 def _has_ended(pid: int, child: object) -> bool:
