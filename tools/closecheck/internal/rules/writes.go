@@ -25,6 +25,7 @@ type visit struct {
 type scan struct {
 	*checker
 	stop
+	by    worker
 	harm  summary.Effect // the kind of write that it looks for
 	seen  map[visit]bool
 	found ast.Node
@@ -35,7 +36,7 @@ func (c *checker) lateWrite(w worker, stop stop, harm summary.Effect) ast.Node {
 	if w.body.Func == nil {
 		return w.start
 	}
-	s := scan{checker: c, stop: stop, harm: harm, seen: map[visit]bool{}}
+	s := scan{checker: c, stop: stop, by: w, harm: harm, seen: map[visit]bool{}}
 	if slices.ContainsFunc(c.reach(w.body.Func), s.keepsLock) {
 		return nil
 	}
@@ -184,6 +185,7 @@ func (s *scan) call(call *ast.CallExpr, g *guard) {
 		case run.Func == nil:
 			writes = true
 		case slices.ContainsFunc(run.Func.Calls, s.callsRecover): // it writes only after a panic
+		case s.isPrimed(s.by, run.Func):
 		case !s.seen[v]:
 			s.seen[v] = true
 			s.read(run.Func.Body, &v.guard)

@@ -182,3 +182,25 @@ func (b *buffered) Stop() {
 	close(b.quit)
 	b.file.Close()
 }
+
+type primed struct {
+	quit  chan int
+	files map[string]*os.File
+}
+
+func (p *primed) file(name string) *os.File {
+	file := p.files[name]
+	if file != nil {
+		return file
+	}
+	file, _ = os.Create(name)
+	p.files[name] = file
+	return file
+}
+
+func (p *primed) Follow(name string) {
+	p.file(name)
+	go func() { <-p.quit; p.file(name).Stat() }()
+}
+
+func (p *primed) Close() { close(p.quit) }

@@ -160,3 +160,43 @@ func (c *counted) spawn(f func()) {
 
 func (c *counted) Start() { c.spawn(func() { <-c.quit; save() }) }
 func (c *counted) Stop()  { close(c.quit) } // want `Stop signals the goroutine`
+
+type unprimed struct {
+	quit chan int
+	log  *os.File
+}
+
+func (u *unprimed) file() *os.File {
+	if u.log != nil {
+		return u.log
+	}
+	u.log, _ = os.Create("log")
+	return u.log
+}
+
+func (u *unprimed) Start(eager bool) {
+	if eager {
+		u.file()
+	}
+	go func() { <-u.quit; u.file() }()
+}
+
+func (u *unprimed) Close() { close(u.quit) } // want `Close signals`
+
+type resaved struct {
+	quit  chan int
+	saves int
+}
+
+func (r *resaved) save() int {
+	save()
+	r.saves = r.saves + 1
+	return r.saves
+}
+
+func (r *resaved) Start() {
+	r.save()
+	go func() { <-r.quit; r.save() }()
+}
+
+func (r *resaved) Close() { close(r.quit) } // want `Close signals`
