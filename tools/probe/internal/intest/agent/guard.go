@@ -77,12 +77,18 @@ func (g *Guard) Allows(op trace.Op, path string) bool {
 		return err != nil || g.Allows(op, filepath.ToSlash(target))
 	case !belowAny(path, g.project):
 		return !info.Mode().IsRegular()
-	case !info.IsDir() && info.ModTime().After(g.journal.began()) && info.ModTime().Before(time.Now()):
-		// A child that no guard has seen has written it. To put it back would leave it behind.
-		return true
+	case g.isNew(info):
+		// A child that no guard has seen has written it, and to put it back would leave it behind.
+		// Or this run has set its time, and then it is in the journal already.
+		return g.journal.noteChange(path)
 	}
-	g.noted[path] = g.journal.note(path, info)
+	g.noted[path] = g.journal.note(path, info) && g.journal.noteChange(path)
 	return g.noted[path]
+}
+
+// isNew reports whether a file's time is within this hidden run.
+func (g *Guard) isNew(info os.FileInfo) bool {
+	return !info.IsDir() && info.ModTime().After(g.journal.began()) && info.ModTime().Before(time.Now())
 }
 
 // AllowsMove is Allows for the old name of a rename. The journal holds no whole directory.
@@ -95,8 +101,13 @@ func (g *Guard) AllowsMove(path string) bool {
 
 // Touch saves a file of the project's whose mode or times are about to be set. No data is at stake, so none is refused.
 func (g *Guard) Touch(path string) {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		g.Allows(trace.Unlink, filepath.ToSlash(target))
+	target, err := filepath.EvalSymlinks(path)
+	path = filepath.ToSlash(target)
+	if err != nil || g.owns(path) || !belowAny(path, g.project) || inCache(path) {
+		return
+	}
+	if info, err := os.Lstat(path); err == nil && !g.isNew(info) {
+		g.journal.note(path, info)
 	}
 }
 

@@ -127,3 +127,31 @@ func TestUndoPutsTheProjectBack(t *testing.T) {
 	_, err := os.Stat(dir + "/work/later")
 	must(t, err)
 }
+
+func TestUndoKeepsAnEditToAFileThatTheRunOnlyTouched(t *testing.T) {
+	guard, top := newGuarded(t)
+	dir := top + "/project"
+	touch := func(name string) {
+		put(t, dir+name, "old")
+		guard.Touch(dir + name)
+		must(t, os.Chtimes(dir+name, time.Time{}, guard.journal.began().Add(time.Microsecond)))
+		must(t, os.Chmod(dir+name, 0o600))
+	}
+	touch("/edited")
+	must(t, os.WriteFile(dir+"/edited", []byte("the user's edit"), 0o600))
+	touch("/deleted")
+	must(t, os.Remove(dir+"/deleted"))
+	touch("/written")
+	want(t, "a write", guard.Allows(trace.Create, dir+"/written"), true)
+	must(t, os.WriteFile(dir+"/written", []byte("the hidden run's"), 0o600))
+	touch("/touched")
+
+	must(t, guard.journal.Undo(os.RemoveAll))
+	for name, text := range map[string]string{"/edited": "the user's edit", "/deleted": "", "/written": "old", "/touched": "old"} {
+		data, _ := os.ReadFile(dir + name)
+		want(t, name, string(data), text)
+	}
+	info, err := os.Stat(dir + "/touched")
+	must(t, err)
+	want(t, "its time", info.ModTime().Unix(), 1e9)
+}

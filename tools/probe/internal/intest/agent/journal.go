@@ -21,7 +21,9 @@ const (
 	projectFile = "project"
 	entrySuffix = ".entry"
 	copySuffix  = ".copy"
-	entryFormat = "%q %t %d %d %q"
+	// changeSuffix marks a path that a run may have written, moved or removed, and not only touched.
+	changeSuffix = ".change"
+	entryFormat  = "%q %t %d %d %q"
 	// maxCopy is the size of the largest file that is saved. A run may change no larger one.
 	maxCopy = 256 << 20
 )
@@ -79,6 +81,10 @@ func (j Journal) note(path string, info os.FileInfo) (saved bool) {
 		_, err := fmt.Fprintf(w, entryFormat, e.path, e.existed, uint32(e.mode), e.modified, e.target)
 		return err
 	})
+}
+
+func (j Journal) noteChange(path string) (saved bool) {
+	return os.WriteFile(j.name(path)+changeSuffix, nil, 0o600) == nil
 }
 
 // publish makes a whole file appear at once. Of two processes that try, the first wins.
@@ -157,9 +163,12 @@ func (j Journal) Undo(remove func(path string) error) error {
 }
 
 func (j Journal) restore(e entry) error {
+	if _, err := os.Lstat(j.name(e.path) + changeSuffix); err != nil && e.mode.IsRegular() {
+		return j.untouch(e)
+	}
 	now, err := os.Lstat(e.path)
 	switch {
-	case err == nil && now.Mode() == e.mode && (now.IsDir() || j.untouched(e, now)):
+	case err == nil && now.Mode() == e.mode && (now.IsDir() || j.isAsItWas(e, now)):
 		return nil
 	case err == nil && (now.Mode().Type() != e.mode.Type() || e.target != ""):
 		if err := os.Remove(e.path); err != nil {
@@ -184,11 +193,25 @@ func (j Journal) restore(e entry) error {
 	return errors.Join(err, os.Chtimes(e.path, time.Time{}, time.Unix(0, e.modified)))
 }
 
-// untouched compares contents, since a file's time can be too coarse to show a change.
-func (j Journal) untouched(e entry, now os.FileInfo) bool {
-	if now.ModTime().UnixNano() != e.modified || !now.Mode().IsRegular() {
-		return false
+// untouch is restore for a file of which a run has set only the mode or times.
+// Any other change is the user's, and stays.
+func (j Journal) untouch(e entry) error {
+	err := os.Chmod(e.path, e.mode)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
 	}
+	if err != nil || !j.hasOldContents(e) {
+		return err
+	}
+	return os.Chtimes(e.path, time.Time{}, time.Unix(0, e.modified))
+}
+
+// isAsItWas compares contents, since a file's time can be too coarse to show a change.
+func (j Journal) isAsItWas(e entry, now os.FileInfo) bool {
+	return now.ModTime().UnixNano() == e.modified && now.Mode().IsRegular() && j.hasOldContents(e)
+}
+
+func (j Journal) hasOldContents(e entry) bool {
 	before, err1 := os.ReadFile(j.name(e.path) + copySuffix)
 	after, err2 := os.ReadFile(e.path)
 	return err1 == nil && err2 == nil && slices.Equal(before, after)
