@@ -38,6 +38,7 @@ type path struct {
 	hasErr bool // the error's variable still holds the call's error
 	failed bool
 	killed bool
+	remote bool // it needs an error from a call that is not the value's own, and that may never give one
 }
 
 // A walk follows every path from one duty's call.
@@ -98,6 +99,7 @@ func (w *walk) follow(p path, from int) {
 				continue
 			}
 			q.open = q.open || w.succeeded(p, cond, i == 0)
+			q.remote = q.remote || (i == 0 && w.checksOtherCall(cond))
 		}
 		if w.mayRun(next) {
 			w.settled = true
@@ -180,7 +182,7 @@ func (w *walk) leave(p path, pos token.Pos, kind exitKind) {
 		w.exits = append(w.exits, exit{pos, kind})
 	// A descriptor that a failed test drops harms nothing else, and nearly every
 	// test of a process can fail between its Start and its Wait.
-	case w.holds != known.Descriptor && w.holds != known.Process:
+	case w.holds != known.Descriptor && w.holds != known.Process && !p.remote:
 		w.exits = append(w.exits, exit{pos, failing})
 	}
 }
@@ -271,6 +273,16 @@ func (w *walk) succeeded(p path, cond ast.Expr, value bool) bool {
 	}
 	errIsNil := func(v *types.Var, isNil bool) bool { return isNil && v == w.err }
 	return p.hasErr && !value && w.comparesNil(cond, false, errIsNil)
+}
+
+// checksOtherCall reports whether cond tests the error of a call that is no method of the value.
+func (w *walk) checksOtherCall(cond ast.Expr) bool {
+	stmt, ok := w.Parent(cond).(*ast.IfStmt)
+	if !ok {
+		return false
+	}
+	call := w.FailedCall(stmt)
+	return call != nil && w.Var(w.Callee(call.Fun).Recv) != w.holder
 }
 
 // requiresNoError reports whether n is a call that fails the test if given an error.

@@ -109,6 +109,7 @@ type stop struct {
 	handshakes []*types.Var // unbuffered channels that it sends on, and so meets the worker at
 	changes    []*types.Var // fields that it sets or closes
 	locks      []*types.Var
+	delegates  []*types.Var // interfaces that it tells to stop, and that may wait for their users
 	closesFile bool
 	waits      bool
 	polls      bool // in a loop, for something that a worker may change without signalling
@@ -157,6 +158,12 @@ func (s *stop) signal(v *types.Var) {
 func (c *checker) noteCall(s *stop, call *ast.CallExpr) {
 	callee := c.Callee(call.Fun)
 	recv := c.Var(callee.Recv)
+	if callee.Dynamic() && c.IsCloser(callee.Obj) {
+		s.closesFile = true // for all that is known
+		if recv != nil && !callee.Standard() {
+			s.delegates = append(s.delegates, recv)
+		}
+	}
 	switch short := callee.Short(); {
 	case c.Builtin(call) == "close":
 		s.signal(c.Var(call.Args[0]))

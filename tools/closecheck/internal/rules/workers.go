@@ -84,7 +84,10 @@ func (c *checker) mayBeJoined(w worker, stop stop) bool {
 	if stop.waits && (announces || stop.polls) {
 		return true
 	}
-	return slices.ContainsFunc(c.endSignals(w), c.awaited)
+	usesDelegate := func(call *ast.CallExpr) bool {
+		return slices.Contains(stop.delegates, c.Var(c.Callee(call.Fun).Recv))
+	}
+	return c.reaches(w, usesDelegate) || slices.ContainsFunc(c.endSignals(w), c.awaited)
 }
 
 // endSignals returns the channels and groups by which the worker can tell of its

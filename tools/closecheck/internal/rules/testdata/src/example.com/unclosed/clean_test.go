@@ -232,3 +232,13 @@ func checkOpens(t *testing.T, path string, opens bool) *os.File {
 }
 
 func TestHelperIsToldToExpectAFailure(t *testing.T) { checkOpens(t, "missing", false) }
+
+func TestAnotherStepFails(t *testing.T) {
+	db := storetest.Bare(t)
+	dir, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	db.Put(dir)
+	db.Close()
+}

@@ -97,3 +97,11 @@ func filled() (*store.DB, error) {
 	}
 	return db, nil
 }
+
+func TestOwnErrorFirst(t *testing.T) {
+	db := storetest.Bare(t) // want `db is not closed on the path`
+	if err := db.Put("x"); err != nil {
+		t.Fatal(err)
+	}
+	db.Close()
+}

@@ -3,6 +3,7 @@ package unjoined
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"sync"
 	"time"
@@ -204,3 +205,47 @@ func (p *primed) Follow(name string) {
 }
 
 func (p *primed) Close() { close(p.quit) }
+
+type abstract struct {
+	mu     sync.Mutex
+	file   io.WriteCloser
+	writer *bufio.Writer
+}
+
+func (a *abstract) Start(name string) {
+	file, _ := os.Create(name)
+	a.file, a.writer = file, bufio.NewWriter(file)
+	go func() {
+		for range time.Tick(time.Second) {
+			a.mu.Lock()
+			a.writer.Flush()
+			a.file.Write(nil)
+			a.mu.Unlock()
+		}
+	}()
+}
+
+func (a *abstract) Close() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.file.Close()
+}
+
+type gated struct {
+	gate interface {
+		Enter() bool
+		Leave()
+		Stop()
+	}
+}
+
+func (g *gated) Start() {
+	go func() {
+		for g.gate.Enter() {
+			save()
+			g.gate.Leave()
+		}
+	}()
+}
+
+func (g *gated) Stop() { g.gate.Stop() }

@@ -200,3 +200,9 @@ func (r *resaved) Start() {
 }
 
 func (r *resaved) Close() { close(r.quit) } // want `Close signals`
+
+type ungated struct{ other interface{ Stop() } }
+
+func (u *ungated) Start() { go save() }
+
+func (u *ungated) Stop() { u.other.Stop() } // want `Stop does not wait`
