@@ -177,12 +177,12 @@ func (w *walk) isFailure(ret *ast.ReturnStmt) bool {
 
 func (w *walk) leave(p path, pos token.Pos, kind exitKind) {
 	switch {
-	case !p.open:
+	case !p.open, p.failed && p.remote:
 	case !p.failed || p.killed:
 		w.exits = append(w.exits, exit{pos, kind})
 	// A descriptor that a failed test drops harms nothing else, and nearly every
 	// test of a process can fail between its Start and its Wait.
-	case w.holds != known.Descriptor && w.holds != known.Process && !p.remote:
+	case w.holds != known.Descriptor && w.holds != known.Process:
 		w.exits = append(w.exits, exit{pos, failing})
 	}
 }

@@ -196,6 +196,10 @@ func (s *scan) call(call *ast.CallExpr, g *guard) {
 	if writes && s.found == nil && !g.met && !g.checked && (!g.locked || !isClosed) {
 		s.found = call
 	}
+	// The error from a file that the closer has closed tells of the close, as a flag would.
+	if g.locked && s.closesFile && s.isChanged(s.Var(callee.Recv)) && s.Holder(call, 0) != nil {
+		g.checked = true
+	}
 }
 
 // isEmbeddedLock reports whether the callee belongs to a mutex that is embedded

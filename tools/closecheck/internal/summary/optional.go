@@ -11,14 +11,23 @@ import (
 )
 
 // isOptional reports whether an argument decides if a call is made, as with a log file whose path may be empty.
+// So it is with a call for each item of a list, which may have none.
 func (p *Package) isOptional(call *ast.CallExpr) bool {
 	seen := map[*types.Var]bool{}
 	for outer := range p.Ancestors(call) {
 		if branch, ok := outer.(*ast.IfStmt); ok && call.Pos() > branch.Body.Pos() && p.dependsOnParam(branch.Cond, seen) {
 			return true
 		}
+		if loop, ok := outer.(*ast.RangeStmt); ok && call.Pos() > loop.Body.Pos() && p.isList(loop.X) {
+			return true
+		}
 	}
 	return false
+}
+
+func (p *Package) isList(e ast.Expr) bool {
+	_, count := p.TypeOf(e).Underlying().(*types.Basic)
+	return !count
 }
 
 // dependsOnParam follows local variables to where they got their values. An

@@ -151,7 +151,9 @@ func (p *Package) selectedField(selector *ast.SelectorExpr, field *types.Var) Us
 	}
 	if source.IsFunc(field.Type()) || source.IsChan(field.Type()) {
 		call, _ := p.Parent(selector).(*ast.CallExpr)
-		if (known.Ending(field.Name()) && source.IsFunc(field.Type())) || (call != nil && p.Builtin(call) == "close") {
+		_, sent := p.Parent(selector).(*ast.SendStmt)
+		ends := known.Ending(field.Name()) && (sent || source.IsFunc(field.Type()))
+		if ends || (call != nil && p.Builtin(call) == "close") {
 			return PartClosed
 		}
 		return 0

@@ -242,3 +242,34 @@ func TestAnotherStepFails(t *testing.T) {
 	db.Put(dir)
 	db.Close()
 }
+
+type pump struct{ stop chan int }
+
+func newPump() *pump {
+	p := &pump{make(chan int)}
+	go func() { <-p.stop }()
+	return p
+}
+
+func (p *pump) Close() { close(p.stop) }
+
+func TestStoppedByHand(t *testing.T) {
+	p := newPump()
+	p.stop <- 1
+}
+
+type tables struct{ files []*os.File }
+
+func openTables(dir string) *tables {
+	all := &tables{}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		file, _ := os.Open(entry.Name())
+		all.files = append(all.files, file)
+	}
+	return all
+}
+
+func (all *tables) Close() { all.files[0].Close() }
+
+func TestNothingToOpen(t *testing.T) { openTables(t.TempDir()) }

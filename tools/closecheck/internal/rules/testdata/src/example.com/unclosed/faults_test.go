@@ -105,3 +105,20 @@ func TestOwnErrorFirst(t *testing.T) {
 	}
 	db.Close()
 }
+
+type crew struct{ jobs chan int }
+
+func newCrew(size int) *crew {
+	c := &crew{make(chan int)}
+	for range size {
+		go func() { <-c.jobs }()
+	}
+	return c
+}
+
+func (c *crew) Close() { close(c.jobs) }
+
+func TestGivenAJob(t *testing.T) {
+	c := newCrew(2) // want `c is never closed`
+	c.jobs <- 1
+}

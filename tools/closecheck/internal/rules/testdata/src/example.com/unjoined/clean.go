@@ -249,3 +249,26 @@ func (g *gated) Start() {
 }
 
 func (g *gated) Stop() { g.gate.Stop() }
+
+type rotating struct {
+	mu   sync.Mutex
+	file *os.File
+}
+
+func (r *rotating) rotate() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err := r.file.Close()
+	if err != nil {
+		return
+	}
+	r.file, _ = os.Create("next")
+}
+
+func (r *rotating) Start() { go r.rotate() }
+
+func (r *rotating) Stop() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.file.Close()
+}

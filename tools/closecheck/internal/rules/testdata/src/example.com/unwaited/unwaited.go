@@ -70,3 +70,14 @@ func Launch() *exec.Cmd {
 	cmd.Start()
 	return cmd
 }
+
+func killMayFail() error {
+	cmd := exec.Command("x")
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	if err := cmd.Process.Kill(); err != nil {
+		return err
+	}
+	return cmd.Wait()
+}
