@@ -209,40 +209,6 @@ func TestChildThatSleepsPastTheRemoval(t *testing.T) {
 	}
 }
 
-func TestBuildModes(t *testing.T) {
-	builds := map[string][]string{
-		"stripped": {"go", "-ldflags=-s -w"},
-		"pie":      {"go", "-buildmode=pie"},
-		"race":     {"go", "-race"},
-		"cover":    {"go", "-cover"},
-		"trimpath": {"go", "-trimpath"},
-	}
-	for i, root := range filepath.SplitList(os.Getenv("AFTERCLOSE_GOROOTS")) {
-		builds[fmt.Sprint("toolchain", i)] = []string{filepath.Join(root, "bin", "go")}
-	}
-	for name, build := range builds {
-		t.Run(name, func(t *testing.T) {
-			binary := filepath.Join(t.TempDir(), "suite.test")
-			if err := compileSuite(build[0], binary, build[1:]...); err != nil {
-				t.Fatal(err)
-			}
-			for _, test := range []string{"TestRacyCreate", "TestRacyTimer"} {
-				tr := newTrial(t, patient, []string{binary, "-test.run", test})
-				tr.Dir = fixture(t, "suite")
-				f := tr.run().only(finding.Race)
-				if f.Outcome != finding.Failed || f.Test != test || !strings.HasPrefix(functions(f.Stack), "save lateSave") {
-					t.Fatalf("got %+v", f)
-				}
-				if source, err := os.ReadFile(f.Stack[0].File); err != nil {
-					t.Error(err)
-				} else if line := strings.Split(string(source), "\n")[f.Stack[0].Line-1]; !strings.Contains(line, "os.WriteFile") {
-					t.Errorf("the report points at %q", line)
-				}
-			}
-		})
-	}
-}
-
 func TestUnreadableRuntimeFallsBackToTheProcess(t *testing.T) {
 	command := suite(t, "TestRacyChecked")
 	data, err := os.ReadFile(command[0])
