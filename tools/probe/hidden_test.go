@@ -19,7 +19,7 @@ func (tr *trial) wantNoFailureShown() *trial {
 }
 
 func TestWhichTestsAreRunAgain(t *testing.T) {
-	tests := "(TestSoundSleepsThenAsserts|TestSoundSeesNoOtherGoroutine|TestRacyTimer)"
+	tests := "(TestSoundSleepsThenAsserts|TestSoundOnlyMakesDirectory|TestRacyTimer)"
 	tr := hookedTrial(t, "hooked", tests).run().wantNoFailureShown()
 	var got []string
 	for _, rerun := range tr.SecondRun {

@@ -186,6 +186,8 @@ func TestAltersFiles(t *testing.T) {
 func TestSharesCauseA(t *testing.T) { arm(t.TempDir()) }
 func TestSharesCauseB(t *testing.T) { arm(t.TempDir()) }
 
+func TestSoundOnlyMakesDirectory(t *testing.T) { t.TempDir() }
+
 func TestSoundSleepsOnly(t *testing.T) { time.Sleep(time.Millisecond) }
 
 // It takes a count just after the stop, though a turn may be under way.

@@ -58,7 +58,7 @@ func TestRacyThroughLink(t *testing.T) {
 func TestRacyAtDescriptor(t *testing.T) {
 	fd, err := syscall.Open(t.TempDir(), syscall.O_RDONLY, 0)
 	must(t, err)
-	go syscall.Openat(fd, "late", syscall.O_CREAT, 0o600)
+	go syscall.Mkdirat(fd, "late", 0o700) // a file would be left open too, or not, by chance
 }
 
 func TestRacyLoneMkdirAll(t *testing.T) {
