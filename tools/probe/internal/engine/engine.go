@@ -71,6 +71,8 @@ func (c Config) Hidden() bool { return c.Journal != "" }
 type Witness interface {
 	// Began takes a process that is seen for the first time.
 	Began(*trace.Process)
+	// Saw takes a call as it arrives, and may yet be held. Did is told of it next.
+	Saw(*trace.Call)
 	// Did takes a write or an rmdir in a directory that the program has made, as it goes on.
 	// It is not made if its process has been killed meanwhile.
 	Did(c *trace.Call, made bool)

@@ -74,6 +74,7 @@ func TestTheEnginesFindings(t *testing.T) {
 		{"named once", held + "engine path=U/f dir=U outcome=retried; done of=7; " + end, "race warning retried task a"},
 		{"its test fails in a worker", held + "engine path=U/f dir=U outcome=dropped; done of=7 failed; " + end + " failed; status", "race error failed task a"},
 		{"the runner's own", "write op=create site=5 path=U/f background; " + removeU + "; engine path=U/f dir=U outcome=retried; done of=7; " + end, ""},
+		{"a native call is held past the removal", removeU + "; arrives held; done of=6; engine held path=U/f dir=U outcome=succeeded; " + end, "race warning succeeded task a"},
 		{"a test that has slept", removeU + "; done of=6; " + writes + "path=U/f; engine path=U/f dir=U outcome=succeeded; " + end, ""},
 		{"in the middle of a test", writes + "path=F/f background; " + removeF + "; engine path=F/f dir=F outcome=succeeded; done of=7; " + end, late + "task a?"},
 	} {

@@ -60,8 +60,10 @@ func play(t *testing.T, traps Traps, script string) *finding.Report {
 		switch words[0] {
 		case "status":
 			r.Status = 1
+		case "arrives":
+			seen.Saw(&trace.Call{At: callTime(i, plain)})
 		case "engine":
-			seeCall(r, seen, time.Duration(i), plain)
+			seeCall(r, seen, callTime(i, plain), plain)
 		default:
 			var pairs []string
 			for name, value := range fields {
@@ -73,6 +75,14 @@ func play(t *testing.T, traps Traps, script string) *finding.Report {
 	config := engine.Config{Limits: policy.Limits{Hold: 100 * time.Millisecond, Settle: time.Second}}
 	Engine{Traps: traps}.conclude(r, newStory(helpers.Read(strings.NewReader(log.String())), seen, config, r.Status))
 	return r
+}
+
+// callTime tells the engine's calls apart. Two events with "held" are of the same call.
+func callTime(line int, fields map[string]string) time.Duration {
+	if _, held := fields["held"]; held {
+		return time.Hour
+	}
+	return time.Duration(line)
 }
 
 func seeCall(r *finding.Report, seen *witness, at time.Duration, fields map[string]string) {

@@ -88,6 +88,8 @@ func (s *story) join(calls []seenCall) {
 		if w == nil {
 			unlogged := &helpers.Write{Op: c.Op.String(), Path: c.Path, Background: !c.Foreground, Done: helpers.Never}
 			unlogged.Moment = c.Moment
+			// A logged write has its place before any hold, and so must one that a thread of native code makes.
+			unlogged.Pos = cmp.Or(c.arrived, c.Pos)
 			w = &write{Write: unlogged}
 			s.writes = append(s.writes, w)
 		}

@@ -54,6 +54,7 @@ func (w *watcher) handle(call trap.Call) {
 	if c, ok := w.translate(p, call); ok {
 		if w.Witness != nil && (c.Op.IsWrite() || c.Op == trace.Rmdir) {
 			w.witnessed[c.ID] = &c
+			w.Witness.Saw(&c)
 		}
 		w.apply(w.machine.Call(&c))
 	} else {
