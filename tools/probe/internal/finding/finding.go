@@ -219,6 +219,7 @@ type Doubt struct {
 
 	Unwatched bool `json:"-"` // it says what went unwatched, and so holds whichever run it is from
 	Delay     bool `json:"-"` // it says what was delayed before Test failed in a hidden run
+	Locked    bool `json:"-"` // it says that a mutex kept the write at Stack from being checked
 	Outside   bool `json:"-"` // it says what cannot be told from outside the tests, and a helper can
 	Shown     bool `json:"-"` // as a note, it is printed even if the run is clean
 }
@@ -226,11 +227,17 @@ type Doubt struct {
 // maxDoubts of each sort are more than anyone reads.
 const maxDoubts = 20
 
-// AddOnce adds a doubt or a note to a list, unless that is full or has its text.
+// AddOnce adds a doubt or a note to a list, unless that is full or says the same already.
 func AddOnce(list *[]Doubt, d Doubt) {
-	if len(*list) < maxDoubts && !slices.ContainsFunc(*list, func(other Doubt) bool { return other.Text == d.Text }) {
+	if len(*list) < maxDoubts && !slices.ContainsFunc(*list, d.repeats) {
 		*list = append(*list, d)
 	}
+}
+
+func (d *Doubt) repeats(other Doubt) bool {
+	// Each run has a directory of its own, so the texts of two runs differ.
+	sameWrite := d.Locked && other.Locked && slices.Equal(d.Stack, other.Stack)
+	return sameWrite || d.Text == other.Text
 }
 
 // Interrupt says that a signal has cut the run short.

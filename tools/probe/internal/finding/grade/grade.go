@@ -148,7 +148,7 @@ func Delay(test string, d *policy.Delay) finding.Doubt {
 
 // Hidden is the note on a write that the test waited for through a mutex.
 func Hidden(call trace.Call) finding.Doubt {
-	return finding.Doubt{Culprit: Located(call.Actor), Text: fmt.Sprintf(
+	return finding.Doubt{Locked: true, Culprit: Located(call.Actor), Text: fmt.Sprintf(
 		"could not check the %v of %s: holding it blocked the test on a mutex, which would hide a race",
 		call.Op, display.Safe(filepath.FromSlash(call.Path)))}
 }

@@ -65,3 +65,17 @@ func TestWhichTestAnActorBelongsTo(t *testing.T) {
 		}
 	}
 }
+
+func TestWriteBehindAMutexIsNotedOnceForEachPlace(t *testing.T) {
+	var notes []finding.Doubt
+	note := func(path, functions string) {
+		writer := trace.Actor{Process: new(trace.Process), Stack: &trace.Stack{Frames: framesOf(functions)}}
+		finding.AddOnce(&notes, Hidden(trace.Call{Actor: writer, Path: path}))
+	}
+	note("/first-run/file", "hub.save hub.flush")
+	note("/second-run/file", "hub.save hub.flush")
+	note("/second-run/other", "hub.save hub.rotate")
+	if len(notes) != 2 || notes[1].Stack[1].Function != "hub.rotate" {
+		t.Errorf("the notes are %+v", notes)
+	}
+}
