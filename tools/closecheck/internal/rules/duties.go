@@ -43,9 +43,7 @@ func (c *checker) dutiesOf(f *source.Func, call *ast.CallExpr) []duty {
 	if sig == nil {
 		return nil
 	}
-	// A Start that returns a function is undone by that, and not by a Close.
-	returnsStop := sig.Results().Len() > 0 && source.IsFunc(sig.Results().At(0).Type())
-	if recv := c.Callee(call.Fun).Recv; recv != nil && !returnsStop {
+	if recv := c.Callee(call.Fun).Recv; recv != nil && !c.givesOwnEnd(call) {
 		if start, holds := c.Started(recv); start != nil && c.isUnstarted(recv, 2) {
 			return []duty{{f: f, call: call, holder: c.Var(recv), holds: holds, started: true}}
 		}
@@ -60,6 +58,18 @@ func (c *checker) dutiesOf(f *source.Func, call *ast.CallExpr) []duty {
 		}
 	}
 	return duties
+}
+
+// givesOwnEnd reports whether a Start needs no Close. It may return a function that
+// undoes it, or a channel on which the caller hears that the work is over.
+func (c *checker) givesOwnEnd(start *ast.CallExpr) bool {
+	results := c.Signature(start).Results()
+	if results.Len() == 0 {
+		return false
+	}
+	first := results.At(0).Type()
+	_, dropped := c.Parent(start).(*ast.ExprStmt)
+	return source.IsFunc(first) || (source.IsChan(first) && !dropped)
 }
 
 // isUnstarted reports whether e is a value that nobody else knows of, and that

@@ -107,6 +107,9 @@ func (s *scan) branch(stmt *ast.IfStmt, g *guard) {
 			g.checked = g.checked || (g.locked && s.readsChange(head))
 		}
 	}
+	if s.isPartsSetting(s.by, stmt.Cond) {
+		return
+	}
 	for _, arm := range []ast.Node{stmt.Body, stmt.Else} {
 		if inner := *g; arm != nil {
 			s.read(arm, &inner)

@@ -99,8 +99,9 @@ func (p *Package) origin(f *source.Func, value source.Value, via []*types.Var) R
 			if !result.Fresh || p.givesAway(f, mention) {
 				return Result{}
 			}
-			_, holds := p.Started(mention)
-			result.Holds |= holds
+			if start, holds := p.Started(mention); start != nil && !p.isOptional(start) {
+				result.Holds |= holds
+			}
 		}
 		if result.Fresh && result.Holds == 0 && p.startsGoroutineWith(f, v) {
 			result.Holds = known.Goroutine

@@ -89,3 +89,40 @@ func inAnotherPackage() {
 	go background.Save("state") // want `nothing can wait`
 	go background.Send("")
 }
+
+type counter struct{ inMemory bool }
+
+func newCounter(inMemory bool) *counter { return &counter{inMemory: inMemory} }
+
+func (c *counter) add() {
+	if !c.inMemory {
+		save()
+	}
+}
+
+func (c *counter) AddLater() {
+	go c.add() // want `nothing can wait`
+}
+
+type batch struct{ full bool }
+
+func (b *batch) fill() { b.full = true }
+
+func (b *batch) flush() {
+	if b.full {
+		save()
+	}
+}
+
+type Meter struct {
+	hits    *counter
+	pending *batch
+}
+
+func NewMeter() *Meter { return &Meter{newCounter(true), &batch{}} }
+
+func (m *Meter) PartIsSetNotToWrite() { go func() { m.hits.add() }() }
+
+func (m *Meter) PartMayComeToWrite() {
+	go func() { m.pending.flush() }() // want `nothing can wait`
+}

@@ -273,3 +273,33 @@ func openTables(dir string) *tables {
 func (all *tables) Close() { all.files[0].Close() }
 
 func TestNothingToOpen(t *testing.T) { openTables(t.TempDir()) }
+
+type cache struct{ quit chan int }
+
+func newCache(expires bool) *cache {
+	c := &cache{make(chan int)}
+	if expires {
+		c.startExpiry()
+	}
+	return c
+}
+
+func (c *cache) startExpiry() { go func() { <-c.quit }() }
+func (c *cache) Close()       { close(c.quit) }
+
+func TestStartsOnlyIfAsked(t *testing.T) { newCache(false) }
+
+type job struct{ quit chan int }
+
+func (j *job) Stop() { close(j.quit) }
+
+func (j *job) Start() <-chan error {
+	result := make(chan error, 1)
+	go func() { result <- nil }()
+	return result
+}
+
+func TestStartTellsOfTheEnd(t *testing.T) {
+	j := &job{make(chan int)}
+	<-j.Start()
+}

@@ -122,3 +122,8 @@ func TestGivenAJob(t *testing.T) {
 	c := newCrew(2) // want `c is never closed`
 	c.jobs <- 1
 }
+
+func TestNobodyListensForTheEnd(t *testing.T) {
+	j := &job{make(chan int)}
+	j.Start() // want `j is never closed`
+}
