@@ -108,6 +108,7 @@ func (o *options) watch(command engine.Command) (*finding.Report, error) {
 	}
 	hidden.JudgeLeaks(r, o.known)
 	r.ShareOrigins()
+	r.DropOpenByLateWrites()
 	r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
 		return f.Tentative || o.ignore.CoversFinding(f)
 	})

@@ -37,6 +37,31 @@ func TestFinishMergesAndSorts(t *testing.T) {
 	}
 }
 
+func TestFileOfALateWriteIsNotAlsoOpen(t *testing.T) {
+	at := func(line int) finding.Culprit {
+		return finding.Culprit{Stack: []finding.Frame{{Function: "save", File: "hub.go", Line: line}}}
+	}
+	late := finding.Finding{Kind: finding.Race, Test: "TestA", Dir: "/second", Path: "/second/state", Culprit: at(1)}
+	for name, tt := range map[string]struct {
+		open finding.Finding
+		kept bool
+	}{
+		"the same file":           {finding.Finding{Test: "TestA", Path: "/first/state"}, false},
+		"the same call":           {finding.Finding{Test: "TestA", Path: "/first/tmp123", Culprit: at(1)}, false},
+		"another file":            {finding.Finding{Test: "TestA", Path: "/first/log"}, true},
+		"another opener":          {finding.Finding{Test: "TestA", Path: "/first/state", Culprit: at(2)}, true},
+		"another test":            {finding.Finding{Test: "TestB", Path: "/first/state"}, true},
+		"it has broken a removal": {finding.Finding{Test: "TestA", Path: "/first/state", Forced: true}, true},
+	} {
+		tt.open.Kind, tt.open.Dir = finding.OpenFile, "/first"
+		r := finding.Report{Findings: []finding.Finding{late, tt.open}}
+		r.DropOpenByLateWrites()
+		if kept := len(r.Findings) == 2; kept != tt.kept || r.Findings[0].Kind != finding.Race {
+			t.Errorf("%s: the findings are %+v", name, r.Findings)
+		}
+	}
+}
+
 func TestFinishListsTheTestsOfACause(t *testing.T) {
 	r := finding.Report{Findings: []finding.Finding{
 		{Cause: "a", Test: "TestC"}, {Cause: "a", Test: "TestB", Forced: true}, {Cause: "a"},
