@@ -102,6 +102,10 @@ func (c *checker) isTestCode(f *source.Func) bool {
 			return false
 		}
 	}
+	runsAllTests := func(call *ast.CallExpr) bool { return c.Callee(call.Fun).Name() == "testing.M.Run" }
+	if slices.ContainsFunc(top.Calls, runsAllTests) {
+		return false
+	}
 	// A function with no test to fail and nothing to return sets up a shared
 	// server, or is the main function of a child process.
 	return hasTest(f) || (f.InTest && (top.Sig.Results().Len() > 0 || top.Sig.Recv() != nil))

@@ -27,7 +27,7 @@ func (c *checker) lateUses() {
 			continue
 		}
 		search := useSearch{checker: c, starter: w.starter, atOnce: c.endsAtOnce(w)}
-		if use := search.inCallee(w.body, w.start); use != nil {
+		if use := search.inCallee(w.body, w.start); use != nil && !c.isDead(w.starter.Top()) {
 			message := "nothing waits for this goroutine, so it can use the test at %s after the test has ended"
 			c.addLateUse(w.start, message, use)
 		}
@@ -45,6 +45,9 @@ func (c *checker) lateUses() {
 		}
 	}
 }
+
+// isDead reports whether f is a helper of tests that nothing can call.
+func (c *checker) isDead(f *source.Func) bool { return c.isIdle(f) && !f.Obj.Exported() }
 
 func (c *checker) addLateUse(at ast.Node, format string, use ast.Node) {
 	message := fmt.Sprintf(format, c.place(use.Pos()))

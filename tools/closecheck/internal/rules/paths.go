@@ -39,6 +39,7 @@ type path struct {
 	failed bool
 	killed bool
 	remote bool // it needs an error from a call that is not the value's own, and that may never give one
+	own    bool // it needs an error from one of the value's own methods
 }
 
 // A walk follows every path from one duty's call.
@@ -99,7 +100,11 @@ func (w *walk) follow(p path, from int) {
 				continue
 			}
 			q.open = q.open || w.succeeded(p, cond, i == 0)
-			q.remote = q.remote || (i == 0 && w.checksOtherCall(cond))
+			if call := w.checkedCall(cond); call != nil && i == 0 {
+				isOwn := w.Var(w.Callee(call.Fun).Recv) == w.holder
+				q.own = q.own || isOwn
+				q.remote = q.remote || !isOwn
+			}
 		}
 		if w.mayRun(next) {
 			w.settled = true
@@ -180,6 +185,7 @@ func (w *walk) leave(p path, pos token.Pos, kind exitKind) {
 	case !p.open, p.failed && p.remote:
 	case !p.failed || p.killed:
 		w.exits = append(w.exits, exit{pos, kind})
+	case !p.own: // a plain assertion fails only once the tested code is broken
 	// A descriptor that a failed test drops harms nothing else, and nearly every
 	// test of a process can fail between its Start and its Wait.
 	case w.holds != known.Descriptor && w.holds != known.Process:
@@ -275,14 +281,13 @@ func (w *walk) succeeded(p path, cond ast.Expr, value bool) bool {
 	return p.hasErr && !value && w.comparesNil(cond, false, errIsNil)
 }
 
-// checksOtherCall reports whether cond tests the error of a call that is no method of the value.
-func (w *walk) checksOtherCall(cond ast.Expr) bool {
+// checkedCall returns the call whose error cond tests, or nil.
+func (w *walk) checkedCall(cond ast.Expr) *ast.CallExpr {
 	stmt, ok := w.Parent(cond).(*ast.IfStmt)
 	if !ok {
-		return false
+		return nil
 	}
-	call := w.FailedCall(stmt)
-	return call != nil && w.Var(w.Callee(call.Fun).Recv) != w.holder
+	return w.FailedCall(stmt)
 }
 
 // requiresNoError reports whether n is a call that fails the test if given an error.

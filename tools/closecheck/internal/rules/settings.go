@@ -4,9 +4,6 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"slices"
-
-	"github.com/afterclose/afterclose/tools/closecheck/internal/source"
 )
 
 // isPartsSetting reports whether cond asks how a part that the worker uses was set up. The
@@ -17,19 +14,10 @@ func (c *checker) isPartsSetting(w worker, cond ast.Expr) bool {
 	}
 	field := c.Var(cond)
 	part := c.Enclosing(cond).Top().Sig.Recv()
-	if field == nil || part == nil || c.Root(cond) != part || !c.isSetting(field) {
+	if field == nil || part == nil || c.Root(cond) != part || !c.IsSetting(field) {
 		return false
 	}
 	// Whoever makes the worker's own value can choose either way.
 	isOwn := func(v *types.Var) bool { return !v.IsField() && types.Identical(v.Type(), part.Type()) }
 	return !c.Refers(w.start, isOwn)
-}
-
-// isSetting reports whether a field is one that no method changes, and no other package can.
-func (c *checker) isSetting(field *types.Var) bool {
-	setByMethod := func(value source.Value) bool {
-		f := c.Enclosing(value.Expr)
-		return f != nil && f.Top().Sig.Recv() != nil
-	}
-	return field.IsField() && !field.Exported() && !slices.ContainsFunc(c.Values(field), setByMethod)
 }

@@ -19,7 +19,7 @@ func (c *checker) closers() {
 			continue
 		}
 		owned := slices.DeleteFunc(slices.Clone(c.workers()), func(w worker) bool { return !c.owns(f, w) })
-		if len(owned) > 0 && !c.isIdleMock(f) {
+		if len(owned) > 0 && !c.isIdle(f) {
 			stop := c.stopOf(f, c.links())
 			c.unjoined(f, stop, owned)
 			c.closedSend(f, stop, owned)
@@ -69,8 +69,8 @@ func (c *checker) describe(closer *source.Func, w worker, write ast.Node, told b
 	return finding{"unjoined", at, message, w.start.Pos(), "nothing waits for this", nil}
 }
 
-// isIdleMock reports whether f is a test's own closer that no code names. It may only complete an interface.
-func (c *checker) isIdleMock(f *source.Func) bool {
+// isIdle reports whether f is in a test file, and no code names it. A closer may only complete an interface.
+func (c *checker) isIdle(f *source.Func) bool {
 	if !f.InTest || f.Obj == nil {
 		return false
 	}

@@ -111,10 +111,10 @@ func (p *Package) origin(f *source.Func, value source.Value, via []*types.Var) R
 	return Result{}
 }
 
-// startsGoroutineWith reports whether f starts a goroutine that uses v.
+// startsGoroutineWith reports whether f starts a lasting goroutine that uses v.
 func (p *Package) startsGoroutineWith(f *source.Func, v *types.Var) bool {
 	return slices.ContainsFunc(f.Calls, func(call *ast.CallExpr) bool {
-		return len(p.Starts(call)) > 0 && p.Refers(call, source.Is(v))
+		return p.startsLasting(call) && !p.isOptional(call) && p.Refers(call, source.Is(v))
 	})
 }
 
@@ -285,8 +285,10 @@ func (p *Package) leaves(f *source.Func, call *ast.CallExpr) known.Hold {
 	switch {
 	case sig == nil:
 		return 0
-	case len(p.Starts(call)) > 0:
+	case p.startsLasting(call):
 		return known.Goroutine
+	case len(p.Starts(call)) > 0:
+		return 0
 	case callee.Name() == "os/exec.Cmd.Start":
 		return known.Process
 	case callee.Name() == "sync.Once.Do" && p.ownedBy(f, callee.Recv):

@@ -1,6 +1,6 @@
 package summary
 
-// This file finds the calls of which a function's caller decides whether they open anything.
+// This file finds the calls that may well leave nothing to close.
 
 import (
 	"go/ast"
@@ -10,19 +10,63 @@ import (
 	"github.com/afterclose/afterclose/tools/closecheck/internal/source"
 )
 
-// isOptional reports whether an argument decides if a call is made, as with a log file whose path may be empty.
-// So it is with a call for each item of a list, which may have none.
-func (p *Package) isOptional(call *ast.CallExpr) bool {
+// isOptional reports whether an argument or a setting decides if a step is taken, as with a log file
+// whose path may be empty. So it is with a step for each item of a list, which may have none.
+func (p *Package) isOptional(step ast.Node) bool {
 	seen := map[*types.Var]bool{}
-	for outer := range p.Ancestors(call) {
-		if branch, ok := outer.(*ast.IfStmt); ok && call.Pos() > branch.Body.Pos() && p.dependsOnParam(branch.Cond, seen) {
-			return true
-		}
-		if loop, ok := outer.(*ast.RangeStmt); ok && call.Pos() > loop.Body.Pos() && p.isList(loop.X) {
-			return true
+	for outer := range p.Ancestors(step) {
+		switch outer := outer.(type) {
+		case *ast.IfStmt:
+			if step.Pos() > outer.Body.Pos() && p.isChoice(outer.Cond, seen) {
+				return true
+			}
+		case *ast.RangeStmt:
+			if step.Pos() > outer.Body.Pos() && p.isList(outer.X) {
+				return true
+			}
+		case *ast.BlockStmt:
+			skipsStep := func(stmt ast.Stmt) bool { return stmt.End() < step.Pos() && p.returnsByChoice(stmt, seen) }
+			if slices.ContainsFunc(outer.List, skipsStep) {
+				return true
+			}
 		}
 	}
 	return false
+}
+
+// returnsByChoice reports whether stmt is an if by which a choice ends the function, and with no error.
+func (p *Package) returnsByChoice(stmt ast.Stmt, seen map[*types.Var]bool) bool {
+	branch, ok := stmt.(*ast.IfStmt)
+	if !ok || len(branch.Body.List) == 0 {
+		return false
+	}
+	ret, ok := branch.Body.List[len(branch.Body.List)-1].(*ast.ReturnStmt)
+	if !ok {
+		return false
+	}
+	results := p.Enclosing(stmt).Sig.Results()
+	canFail := results.Len() > 0 && source.IsError(results.At(results.Len()-1).Type())
+	if canFail && (len(ret.Results) == 0 || !p.IsNil(ret.Results[len(ret.Results)-1])) {
+		return false
+	}
+	return p.isChoice(branch.Cond, seen)
+}
+
+// lasts reports whether a goroutine waits for something, and so may be there until it is told to end.
+func (p *Package) lasts(body source.Callee) bool {
+	if body.Func == nil {
+		return body.Standard() || p.Effects(body)&Waits != 0
+	}
+	return source.Find(body.Func.Body, func(n ast.Node) bool {
+		loop, isLoop := n.(*ast.ForStmt)
+		return (p.Does(n)&Waits != 0 || (isLoop && loop.Init == nil)) && !p.isOptional(n)
+	}) != nil
+}
+
+// startsLasting reports whether a call starts a goroutine that lasts.
+func (p *Package) startsLasting(call *ast.CallExpr) bool {
+	isTimer := p.Callee(call.Fun).Short() == "AfterFunc" // its wait comes before its function
+	return slices.ContainsFunc(p.Starts(call), func(body ast.Expr) bool { return isTimer || p.lasts(p.Callee(body)) })
 }
 
 func (p *Package) isList(e ast.Expr) bool {
@@ -30,16 +74,16 @@ func (p *Package) isList(e ast.Expr) bool {
 	return !count
 }
 
-// dependsOnParam follows local variables to where they got their values. An
-// error does not count: nearly each depends on an argument, and is no choice.
-func (p *Package) dependsOnParam(e ast.Expr, seen map[*types.Var]bool) bool {
+// isChoice reports whether e depends on an argument or a setting. It follows local variables to where
+// they got their values. An error does not count: nearly each depends on an argument, and is no choice.
+func (p *Package) isChoice(e ast.Expr, seen map[*types.Var]bool) bool {
 	return p.Refers(e, func(v *types.Var) bool {
 		if v.Kind() != types.LocalVar || source.IsError(v.Type()) || seen[v] {
-			return v.Kind() == types.ParamVar
+			return v.Kind() == types.ParamVar || p.IsSetting(v)
 		}
 		seen[v] = true
 		return slices.ContainsFunc(p.Values(v), func(value source.Value) bool {
-			return value.Expr != nil && p.dependsOnParam(value.Expr, seen)
+			return value.Expr != nil && p.isChoice(value.Expr, seen)
 		})
 	})
 }

@@ -144,3 +144,5 @@ func TestGroupsOfOthers(t *testing.T) {
 	go func() { defer pointer.Done(); t.Log(work()) }()
 	lent.Wait()
 }
+
+func neverCalled(t *testing.T, quit chan int) { go func() { <-quit; t.Log("stopping") }() }

@@ -98,3 +98,5 @@ func TestForgetsToWait(t *testing.T) {
 		t.Log(work())
 	}()
 }
+
+var _, _, _ = follow, accept, serve

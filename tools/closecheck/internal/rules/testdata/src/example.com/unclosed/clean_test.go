@@ -295,11 +295,77 @@ func (j *job) Stop() { close(j.quit) }
 
 func (j *job) Start() <-chan error {
 	result := make(chan error, 1)
-	go func() { result <- nil }()
+	go func() { <-j.quit; result <- nil }()
 	return result
 }
 
 func TestStartTellsOfTheEnd(t *testing.T) {
 	j := &job{make(chan int)}
 	<-j.Start()
+}
+
+func TestAssertionBeforeClose(t *testing.T) {
+	db := storetest.Bare(t)
+	if len(os.Args) == 0 {
+		t.Fatal("no arguments")
+	}
+	db.Close()
+}
+
+type audit struct {
+	path string
+	file *os.File
+}
+
+func (a *audit) Open() error {
+	if a.path == "" {
+		return nil
+	}
+	file, err := os.Create(a.path)
+	a.file = file
+	return err
+}
+
+func (a *audit) Close() { a.file.Close() }
+
+func TestSettingTurnsItOff(t *testing.T) {
+	a := &audit{}
+	a.Open()
+}
+
+type resolver struct {
+	lookup func()
+	quit   chan int
+}
+
+func newResolver(lookup func()) *resolver {
+	r := &resolver{lookup, make(chan int)}
+	go r.refresh()
+	return r
+}
+
+func (r *resolver) refresh() {
+	if r.lookup == nil {
+		return
+	}
+	<-r.quit
+}
+
+func (r *resolver) Close() { close(r.quit) }
+
+func TestSettingEndsTheGoroutine(t *testing.T) { newResolver(nil) }
+
+func newWarmCache() *cache {
+	c := &cache{make(chan int)}
+	go func() { _ = c; os.Getwd() }()
+	return c
+}
+
+func TestGoroutineEndsByItself(t *testing.T) { newWarmCache() }
+
+type withServer struct{ *testing.M }
+
+func (m withServer) Run() int {
+	store.Running()
+	return m.M.Run()
 }

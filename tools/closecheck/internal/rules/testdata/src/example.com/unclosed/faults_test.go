@@ -127,3 +127,28 @@ func TestNobodyListensForTheEnd(t *testing.T) {
 	j := &job{make(chan int)}
 	j.Start() // want `j is never closed`
 }
+
+type ticker struct {
+	running bool
+	name    string
+	quit    chan int
+}
+
+func (k *ticker) Start() error {
+	if k.running {
+		return nil
+	}
+	if k.name == "" {
+		return os.ErrInvalid
+	}
+	k.running = true
+	go func() { <-k.quit }()
+	return nil
+}
+
+func (k *ticker) Stop() { close(k.quit) }
+
+func TestGuardsAreNoSettings(t *testing.T) {
+	k := &ticker{name: "k"}
+	k.Start() // want `k is never closed`
+}
