@@ -180,6 +180,16 @@ func TestUnawaitedLogIsHeldUntilItCanPanic(t *testing.T) {
 	want(t, "it can panic", uses[0].CanPanic, true)
 }
 
+func TestLogJustAfterItsTestIsHeldUntilItCanPanic(t *testing.T) {
+	for _, spare := range []bool{false, true} {
+		f := newFake(t, Config{Limits: policy.Limits{Spare: spare}})
+		f.tell(testID, hookapi.EndTest, f.test)
+		want(t, "it is held", f.tell(workerID, hookapi.Log, f.test), !spare)
+		f.tell(mainID, hookapi.EndTest, f.root)
+		want(t, "late uses", len(f.quit().Uses), 1)
+	}
+}
+
 func TestParentOfSkippedTestsHasNotRun(t *testing.T) {
 	f := newFake(t, Config{})
 	sub := f.begin(otherID, "TestA/sub", f.test)

@@ -209,10 +209,14 @@ func (e *Engine) use(test *Test, fails bool) {
 	use.site = c.Site
 	use.fails = fails || strings.HasPrefix(method, "Error") || strings.HasPrefix(method, "Fatal")
 	use.CanPanic = use.fails
-	switch {
-	case test.ended:
+	holder := test
+	if test.ended {
 		e.recordUse(use, test)
 		e.saveSoon()
+		holder = e.heirOf(test)
+	}
+	switch {
+	case holder == nil:
 	case fails:
 		// Its message has been held already.
 	case e.config.Assist && e.diskBusy():
@@ -221,8 +225,21 @@ func (e *Engine) use(test *Test, fails bool) {
 	default:
 		e.waiting[c.ID] = true
 		e.tests.heldUses[c.ID] = use
-		e.apply(e.machine.Use(c, test.actor))
+		e.apply(e.machine.Use(c, holder.actor))
 	}
+}
+
+// heirOf returns the test that would take the output of one that has ended, and so prevent
+// the panic. It returns nil if there is none, or if no panic is to be forced.
+func (e *Engine) heirOf(test *Test) *Test {
+	// One that still runs is in its last cleanup, where a goroutine may go on to write.
+	if e.config.Limits.Spare || e.tests.running[test.actor.Goroutine.ID] == test {
+		return nil
+	}
+	for test != nil && test.ended {
+		test = test.parent
+	}
+	return test
 }
 
 // methodOf returns the method of a test that a stack is in, and whether this is
