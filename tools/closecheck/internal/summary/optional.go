@@ -25,8 +25,7 @@ func (p *Package) isOptional(step ast.Node) bool {
 				return true
 			}
 		case *ast.BlockStmt:
-			skipsStep := func(stmt ast.Stmt) bool { return stmt.End() < step.Pos() && p.returnsByChoice(stmt, seen) }
-			if slices.ContainsFunc(outer.List, skipsStep) {
+			if exit := p.chosenExit(outer); exit != nil && exit.End() < step.Pos() {
 				return true
 			}
 		}
@@ -34,8 +33,18 @@ func (p *Package) isOptional(step ast.Node) bool {
 	return false
 }
 
+// chosenExit returns the first statement of a block that returns by choice, or nil.
+func (p *Package) chosenExit(block *ast.BlockStmt) ast.Stmt {
+	return p.exits.get(block, nil, func() ast.Stmt {
+		if i := slices.IndexFunc(block.List, p.returnsByChoice); i >= 0 {
+			return block.List[i]
+		}
+		return nil
+	})
+}
+
 // returnsByChoice reports whether stmt is an if by which a choice ends the function, and with no error.
-func (p *Package) returnsByChoice(stmt ast.Stmt, seen map[*types.Var]bool) bool {
+func (p *Package) returnsByChoice(stmt ast.Stmt) bool {
 	branch, ok := stmt.(*ast.IfStmt)
 	if !ok || len(branch.Body.List) == 0 {
 		return false
@@ -49,7 +58,7 @@ func (p *Package) returnsByChoice(stmt ast.Stmt, seen map[*types.Var]bool) bool 
 	if canFail && (len(ret.Results) == 0 || !p.IsNil(ret.Results[len(ret.Results)-1])) {
 		return false
 	}
-	return p.isChoice(branch.Cond, seen)
+	return p.isChoice(branch.Cond, map[*types.Var]bool{})
 }
 
 // lasts reports whether a goroutine waits for something, and so may be there until it is told to end.

@@ -4,6 +4,7 @@ package summary
 
 import (
 	"fmt"
+	"go/ast"
 	"go/types"
 	"reflect"
 	"slices"
@@ -40,6 +41,7 @@ type Package struct {
 
 	facts      map[types.Object]*fact
 	effects    map[*source.Func]Effect
+	exits      memo[*ast.BlockStmt, ast.Stmt]
 	fates      memo[*types.Var, Use]
 	files      memo[*types.Var, bool]
 	holds      memo[*source.Func, known.Hold]

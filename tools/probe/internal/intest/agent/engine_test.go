@@ -190,6 +190,12 @@ func TestLogJustAfterItsTestIsHeldUntilItCanPanic(t *testing.T) {
 	}
 }
 
+func TestLogInTheLastCleanupGoesOnToItsWrite(t *testing.T) {
+	f := newFake(t, Config{})
+	f.tell(testID, hookapi.LastCleanup, f.test)
+	want(t, "it is held", f.tell(workerID, hookapi.Log, f.test), false)
+}
+
 func TestParentOfSkippedTestsHasNotRun(t *testing.T) {
 	f := newFake(t, Config{})
 	sub := f.begin(otherID, "TestA/sub", f.test)

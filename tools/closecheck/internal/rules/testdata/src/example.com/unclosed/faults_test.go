@@ -4,7 +4,9 @@ import (
 	"context"
 	"io"
 	"os"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"example.com/store"
 	"example.com/storetest"
@@ -35,7 +37,7 @@ func TestDropped(t *testing.T) {
 }
 
 func TestFatalFirst(t *testing.T) {
-	db := storetest.Bare(t) // want `db is not closed on the path that ends at faults_test.go:40`
+	db := storetest.Bare(t) // want `db is not closed on the path that ends at faults_test.go:42`
 	if db.Put("x") != nil {
 		t.Fatal("put")
 	}
@@ -151,4 +153,36 @@ func (k *ticker) Stop() { close(k.quit) }
 func TestGuardsAreNoSettings(t *testing.T) {
 	k := &ticker{name: "k"}
 	k.Start() // want `k is never closed`
+}
+
+type alarm struct{ timer *time.Timer }
+
+func (a *alarm) Stop() { a.timer.Stop() }
+
+func newAlarm() *alarm { return &alarm{time.AfterFunc(time.Hour, func() {})} }
+
+type busyLoop struct {
+	started atomic.Bool
+	starts  int
+	state   int32
+	stopped atomic.Bool
+}
+
+func (s *busyLoop) Stop() { s.stopped.Store(true) }
+
+func (s *busyLoop) Start() {
+	if s.started.Swap(true) || s.starts > 0 || atomic.SwapInt32(&s.state, 1) == 1 {
+		return
+	}
+	s.starts++
+	go func() {
+		for !s.stopped.Load() {
+		}
+	}()
+}
+
+func TestLastsWithNoChannel(t *testing.T) {
+	newAlarm() // want `never closed`
+	s := &busyLoop{}
+	s.Start() // want `s is never closed`
 }
